@@ -3,6 +3,7 @@ muster_sources(sources .)
 add_library(muster_coordinator OBJECT ${sources})
 muster_conventions(muster_coordinator)
 target_link_libraries(muster_coordinator PUBLIC muster_common muster_rpc yaml-cpp::yaml-cpp CLI11::CLI11 OpenSSL::SSL)
+target_link_libraries(muster_coordinator PUBLIC SQLite::SQLite3)
 
 file(GLOB_RECURSE tables CONFIGURE_DEPENDS checks/*.yaml)
 foreach(table IN LISTS tables)

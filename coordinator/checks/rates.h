@@ -33,6 +33,8 @@ struct Rate {
   std::string specification_name = "specification";
   // For a part that others use too, such as a desktop's GPU.
   bool warn_at_most = false;
+  // As its result names it. With the node and the name, it finds the part's history.
+  std::string component;
 };
 
 struct JudgedRate {
