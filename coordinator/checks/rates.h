@@ -1,5 +1,5 @@
-// The one rule for all rates: hold the best attempt against specification, policy and peers, and measure a slow
-// one again before it counts. `next` and `assess` both call judge_rates, so they cannot disagree.
+// The one rule for all rates: hold the best attempt against specification, policy, peers and history, and measure
+// a slow one again before it counts. `next` and `assess` both call judge_rates, so they cannot disagree.
 #pragma once
 
 #include <optional>
@@ -33,8 +33,10 @@ struct Rate {
   std::string specification_name = "specification";
   // For a part that others use too, such as a desktop's GPU.
   bool warn_at_most = false;
-  // As its result names it. With the node and the name, it finds the part's history.
+  // For a rate that has a history: its part as the result names it, and all that must be as it was for an earlier
+  // rate to count, the part's identity included.
   std::string component;
+  std::string conditions;
 };
 
 struct JudgedRate {

@@ -40,15 +40,19 @@ const v1::Node& RunView::node(const std::string& name) const {
   return *found->second;
 }
 
-const v1::Software* RunView::software(const v1::Node& node) const {
-  if (software_.empty()) {
-    for (const auto& packed : record_.software()) {
-      auto each = std::make_shared<v1::Software>();
-      if (packed.UnpackTo(each.get())) software_.emplace(each->id(), each);
-    }
+RunView::Inventories RunView::unpack_software(const RunView& run) {
+  Inventories by_id;
+  for (const auto& packed : run.record_.software()) {
+    auto each = std::make_shared<v1::Software>();
+    if (packed.UnpackTo(each.get())) by_id.emplace(each->id(), each);
   }
-  const auto found = software_.find(node.fingerprint().software_id());
-  return found == software_.end() ? nullptr : found->second.get();
+  return by_id;
+}
+
+const v1::Software* RunView::software(const v1::Node& node) const {
+  const auto& by_id = remembered(unpack_software);
+  const auto found = by_id.find(node.fingerprint().software_id());
+  return found == by_id.end() ? nullptr : found->second.get();
 }
 
 const Trials& RunView::trials(std::string_view check) const {

@@ -57,13 +57,15 @@ class RunView {
   }
 
  private:
+  using Inventories = std::map<std::string, std::shared_ptr<const v1::Software>>;
+  static Inventories unpack_software(const RunView& run);
+
   const v1::Record& record_;
   Nodes nodes_;
   Nodes live_nodes_;
   std::unordered_map<std::string_view, const v1::Node*> by_name_;
   std::map<std::string_view, Trials> trials_;
   std::map<std::string_view, Trials> soak_trials_;
-  mutable std::map<std::string, std::shared_ptr<const v1::Software>> software_;  // unpacked at first use
   mutable std::map<const void*, std::shared_ptr<const void>> remembered_;
   Trials none_;
   unsigned soak_windows_ = 0;
