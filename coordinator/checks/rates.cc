@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "common/text.h"
+#include "coordinator/checks/baselines.h"
 #include "coordinator/inputs/host_list.h"
 
 namespace muster {
@@ -54,8 +55,9 @@ void choose_fixed_reference(const Rate& rate, const std::vector<SiteRate>& rows,
 std::string rate_evidence(const Rate& rate, const JudgedRate& judged, size_t peer_count) {
   std::vector<std::string> attempts;
   for (const double attempt : rate.attempts) attempts.push_back(rounded(attempt));
-  const std::string source =
-      judged.reference == "peers" ? fmt::format("its {}", count_of(peer_count, "peer")) : "the " + judged.reference;
+  std::string source = "the " + judged.reference;
+  if (judged.reference == "peers") source = fmt::format("its {}", count_of(peer_count, "peer"));
+  if (judged.reference == "history") source = "its own history";
   return fmt::format("{} read {} {}, {:.0f}% under the {} expected from {}", rate.name, join(attempts, " and then "),
                      rate.unit, 100 * (1 - judged.value / *judged.expected), rounded(*judged.expected), source);
 }
@@ -132,6 +134,10 @@ std::vector<JudgedRate> judge_rates(const RunView& run, std::string_view check, 
         judged.reference = "peers";
       }
     }
+    if (const auto past = own_past(run, check, rate); past > judged.expected) {
+      judged.expected = past;
+      judged.reference = "history";
+    }
     if (judged.expected.value_or(0) <= 0) continue;
     set_status(rate, margins, judged);
     if (judged.status != v1::PASS) judged.evidence = rate_evidence(rate, judged, peer_count);
@@ -143,6 +149,7 @@ v1::Measurement& report_rate(ResultDraft& result, const Rate& rate, const Judged
   auto& measurement = result.measure(rate.name, judged.value, rate.unit);
   if (judged.expected) measurement.set_expected(*judged.expected);
   measurement.set_reference(judged.reference);
+  measurement.set_conditions(rate.conditions);
   if (judged.status == v1::PASS) return measurement;
 
   if_slow.severity = judged.status;
@@ -151,8 +158,7 @@ v1::Measurement& report_rate(ResultDraft& result, const Rate& rate, const Judged
     if_slow.evidence += "; it was not measured a second time";
     if_slow.action = v1::RETEST;
   } else if (judged.like_its_peers) {
-    if_slow.fix =
-        "its peers are as slow, so look for a shared setting; if this rate is normal here, state it in the policy";
+    if_slow.fix = "its peers are as slow, so look for a shared setting; " + if_normal(judged.reference);
     if_slow.action = v1::FIX;
   }
   result.find(std::move(if_slow));

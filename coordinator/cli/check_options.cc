@@ -18,7 +18,8 @@ Flags check_flags() {
                {"deep", "", "Also run the job's own Paddle: run_check(), then a real launch of a small job"},
                {"expect-gpus", "N", "Every node must have N working GPUs"}} +
          job_flags() + Flags{{"topology", "FILE", "Slurm's topology.conf"}} + judging_flags() + output_flags() +
-         Flags{{"record", "FILE", "Also save the JSON record, and keep it current during a long run"}};
+         Flags{{"record", "FILE", "Also save the JSON record, and keep it current during a long run"},
+               {"history", "FILE", "Hold rates against the earlier runs in this file, and add this one"}};
 }
 
 void choose_checks(const Settings& settings, v1::Inputs& inputs) {

@@ -10,6 +10,7 @@
 #include "coordinator/cli/live_run.h"
 #include "coordinator/cli/meeting_options.h"
 #include "coordinator/cli/process_setup.h"
+#include "coordinator/cli/run_history.h"
 #include "coordinator/judge/judge.h"
 #include "coordinator/meeting/addresses.h"
 #include "coordinator/meeting/attending.h"
@@ -103,13 +104,17 @@ v1::Decision JointCheck::lead(const Gathering& gathering) {
     if (!join.brings_agent()) arrival.line->send(begin);
   }
 
+  // A job is not held up by its history.
+  RunHistory history(settings_, tell_user);
   v1::Record record = [&] {
     const auto save = [&](const v1::Record& so_far) { delivery_.save_progress(so_far); };
     LiveRun live(settings_, services_, std::move(inputs), save, lent);
+    history.give_baselines(live.record());
     live.engine().run_checks();
     return live.finish();
   }();
   judge(record);
+  history.keep(record);
   auto withdrawn = withdrawn_members(gathering);
   if (interrupted()) withdrawn.push_back(own_.name());
   v1::Decision decision = decide(record.verdict(), record.summary(), joins, withdrawn);

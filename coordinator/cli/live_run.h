@@ -27,7 +27,7 @@ class LiveRun {
   ~LiveRun();
 
   Engine& engine() { return *engine_; }
-  const v1::Record& record() const { return record_; }
+  v1::Record& record() { return record_; }
 
   // Lets the agents go, and gives up the record, not yet judged.
   v1::Record finish();

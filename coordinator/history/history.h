@@ -24,8 +24,8 @@ class History {
  public:
   enum class Access { kRead, kWrite };
 
-  // kWrite makes the file if there is none.
-  History(const std::filesystem::path& file, Access access, Retention retention = {});
+  // kWrite makes the file if there is none. A retention stays with the file, and holds for all who add to it.
+  History(const std::filesystem::path& file, Access access, const std::optional<Retention>& retention = {});
   History(const History&) = delete;
   History& operator=(const History&) = delete;
   ~History();
@@ -39,18 +39,25 @@ class History {
   // An id may be cut short while it stays unique. Empty: the newest run.
   std::optional<v1::Record> record(const std::string& run_id) const;
 
+  // The id of the node's last run that started by then, in Unix seconds; "" when there is none.
+  std::string run_of(const std::string& node, int64_t until) const;
+
   // One for each node of the query, in its order. `now` is RFC 3339; empty means the clock's.
   v1::Standings standings(const v1::StandingQuery& query, const std::string& now = "") const;
 
   v1::Past past(const v1::HistoryQuery& query) const;
+
+  // Lets the rates of the query's nodes and checks find new references. Returns how many had one.
+  size_t forget_references(const v1::HistoryQuery& query);
 
   // Small durable facts that belong with the runs, such as whose turn it is. An empty value removes the key.
   void remember(const std::string& key, const std::string& value);
   std::string recall(const std::string& key) const;
 
  private:
+  Retention retention() const;
+
   std::unique_ptr<Database> database_;
-  Retention retention_;
 };
 
 }  // namespace muster

@@ -9,3 +9,6 @@ target_link_libraries(simulate PRIVATE muster_model CLI11::CLI11)
 
 muster_test(unit_fabric cases)
 target_link_libraries(unit_fabric PRIVATE muster_model)
+
+muster_test(unit_history past)
+target_link_libraries(unit_history PRIVATE muster_model)

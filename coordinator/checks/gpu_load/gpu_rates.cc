@@ -34,6 +34,8 @@ void add_attempt(LoadedGpu& gpu, GpuRate first) {
     return;
   }
   first.rate.node = gpu.target.node->name();
+  first.rate.component = part_of(*gpu.target.gpu).component;
+  first.rate.conditions = fmt::format("{}, {}", first.rate.kind, gpu.target.uuid);
   gpu.rates.push_back(std::move(first));
 }
 

@@ -51,6 +51,12 @@ std::vector<NodeBusbw> judge_node_allreduces(const RunView& run, const std::vect
   for (const auto& node : nodes) {
     Rate rate{.node = node.node->name(), .name = "busbw", .unit = "GB/s"};
     rate.kind = fmt::format("{} of {}", node.gpus.size(), node.design());
+    rate.conditions = rate.kind;
+    for (const auto& each : node.gpus) rate.conditions += fmt::format(", GPU {}", each.gpu->index());
+    for (const auto& variable : run.inputs().env()) {
+      if (variable.name().starts_with("NCCL_"))
+        rate.conditions += fmt::format(", {}={}", variable.name(), variable.value());
+    }
     for (const auto& attempt : node.allreduces) {
       if (attempt.complete()) rate.attempts.push_back(attempt.busbw(attempt.samples()[0]));
     }

@@ -49,6 +49,8 @@ SamplesByNuma collect_numa_samples(const RunView& run) {
   return samples;
 }
 
+std::string numa_name(unsigned id) { return fmt::format("NUMA node {}", id); }
+
 Rate numa_rate(const NumaSamples& samples) {
   const auto& facts = samples.node->fingerprint();
   const auto& first = samples.all.front();
@@ -71,7 +73,9 @@ std::map<const NumaSamples*, std::pair<Rate, JudgedRate>> judge_numa_rates(const
   for (const auto& [key, entry] : samples) {
     if (entry.quiet.empty()) continue;
     owners.push_back(&entry);
-    rates.push_back(numa_rate(entry));
+    auto& rate = rates.emplace_back(numa_rate(entry));
+    rate.component = numa_name(key.second);
+    rate.conditions = rate.kind;
   }
   auto judged = judge_rates(run, kHostMemoryCheck, rates);
   const double fail_margin = margins_for(run.policy(), kHostMemoryCheck).fail;
@@ -79,7 +83,7 @@ std::map<const NumaSamples*, std::pair<Rate, JudgedRate>> judge_numa_rates(const
   for (size_t each = 0; each < rates.size(); ++each) {
     auto& verdict = judged[each];
     // Where the rate is noisy, it takes the shortfall of a FAIL to give a WARN.
-    if (rates[each].warn_at_most && verdict.reference == "peers" &&
+    if (rates[each].warn_at_most && (verdict.reference == "peers" || verdict.reference == "history") &&
         verdict.value > *verdict.expected * (1 - fail_margin)) {
       verdict.status = v1::PASS;
       verdict.wants_retest = false;
@@ -187,7 +191,7 @@ void assess_host_memory(const RunView& run, Assessment& out) {
   const auto samples = collect_numa_samples(run);
   const auto judged = judge_numa_rates(run, samples);
   for (const auto& [key, entry] : samples) {
-    auto& result = out.add({key.first}, {.component = fmt::format("NUMA node {}", key.second)});
+    auto& result = out.add({key.first}, {.component = numa_name(key.second)});
     find_wrong_words(entry, result);
     if (const auto found = judged.find(&entry); found != judged.end()) {
       report_rate(result, found->second.first, found->second.second,
@@ -196,7 +200,8 @@ void assess_host_memory(const RunView& run, Assessment& out) {
                    .summary = "host memory is slower than it should be",
                    .fix = "look for a missing or failed module, and compare the memory settings in the firmware",
                    .action = v1::DRAIN});
-      if (!found->second.second.expected) result.note("verified; the rate has no peer or policy to be held against");
+      if (!found->second.second.expected)
+        result.note("verified; the rate has no peer, policy or history to be held against");
     } else if (!entry.all.empty()) {
       result.measure("bandwidth", entry.all.back().gigabytes_per_second(), "GB/s");
       result.note(entry.all.back().placed() ? "verified; the rate is not judged, since the machine was busy"

@@ -35,7 +35,9 @@ Rate loopback_rate(const RailPort& each) {
           .unit = "GB/s",
           .kind = fmt::format("{} {} {} {}", port.board(), port.rate_gbit(), each.jobs,
                               each.node->fingerprint().cpu().model()),
-          .warn_at_most = !each.jobs};
+          .warn_at_most = !each.jobs,
+          .component = port_name(port),
+          .conditions = fmt::format("{}, {} Gb/s, {}", port.board(), port.rate_gbit(), port.guid())};
 }
 
 void add_attempt(const v1::Trial& trial, Loopback& loopback) {

@@ -1,3 +1,4 @@
+#include "common/errors.h"
 #include "coordinator/cli/check_options.h"
 #include "coordinator/cli/command.h"
 #include "coordinator/cli/delivery.h"
@@ -5,6 +6,7 @@
 #include "coordinator/cli/launch_options.h"
 #include "coordinator/cli/live_run.h"
 #include "coordinator/cli/meeting_options.h"
+#include "coordinator/cli/run_history.h"
 #include "coordinator/cli/run_options.h"
 #include "coordinator/judge/judge.h"
 
@@ -19,10 +21,18 @@ int run_check(const Settings& given, const Services& services) {
   read_launches(settings, inputs);
   if (meeting) return check_within_job(settings, services, std::move(inputs), std::move(*meeting));
   Delivery delivery(settings);
+  RunHistory history(settings);
   LiveRun run(settings, services, std::move(inputs), [&](const v1::Record& so_far) { delivery.save_progress(so_far); });
+  history.give_baselines(run.record());
   run.engine().run_checks();
   v1::Record record = run.finish();
   judge(record);
+  try {
+    history.keep(record);
+  } catch (const InputError&) {
+    delivery.deliver(record);
+    throw;
+  }
   return delivery.deliver(record);
 }
 

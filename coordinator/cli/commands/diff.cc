@@ -9,6 +9,7 @@
 #include "coordinator/cli/delivery.h"
 #include "coordinator/cli/job_options.h"
 #include "coordinator/cli/live_run.h"
+#include "coordinator/cli/run_history.h"
 #include "coordinator/cli/run_options.h"
 #include "coordinator/inputs/standard.h"
 #include "coordinator/report/layout.h"
@@ -22,6 +23,7 @@ using TraitsByNode = std::map<std::string, Traits>;
 
 Flags diff_flags() {
   return Flags{{"all", "", "Also list the traits that agree"},
+               {"history", "FILE", "Where a side of the form NODE@RUN or NODE@TIME is looked up"},
                {"timeout", "DURATION", "For each host's fingerprint (default 50s)"}} +
          trust_flags() + software_flags() + output_flags();
 }
@@ -38,9 +40,14 @@ v1::Record fingerprint_of_host(const std::string& host, Settings settings, const
   return record;
 }
 
-// FILE, FILE#NODE or HOST. A single node is under no name, so that it pairs with any other.
+// FILE, FILE#NODE, NODE@RUN or HOST. A single node is under no name, so that it pairs with any other.
 TraitsByNode read_side(const std::string& side, const Settings& settings, const Services& services) {
   std::error_code ignored;
+  if (const size_t at = side.rfind('@'); at != std::string::npos && settings.has("history") &&
+                                         !std::filesystem::exists(side.substr(0, side.rfind('#')), ignored)) {
+    const std::string node = side.substr(0, at);
+    return {{"", traits_in(stored_run(settings, side.substr(at + 1), node), node, side)}};
+  }
   const size_t mark = std::filesystem::exists(side, ignored) ? std::string::npos : side.rfind('#');
   const std::string file = side.substr(0, mark);
   const bool is_file = std::filesystem::is_regular_file(file, ignored) ||
@@ -118,7 +125,7 @@ int run_diff(const Settings& settings, const Services& services) {
 
 const CommandRegistration kDiffCommand(
     {.name = "diff",
-     .purpose = "Compare two nodes: each a HOST, a saved fingerprint, or RECORD#NODE",
+     .purpose = "Compare two nodes: each a HOST, a saved fingerprint, RECORD#NODE or NODE@RUN",
      .flags = diff_flags(),
      .argument = "FIRST SECOND",
      .run = run_diff});

@@ -62,7 +62,8 @@ void set_inputs(const World& world, const std::vector<std::string>& only, v1::In
 
 }  // namespace
 
-Simulated simulate(World& world, const std::vector<std::string>& only) {
+Simulated simulate(World& world, const std::vector<std::string>& only,
+                   const std::function<void(v1::Record&)>& fingerprinted) {
   ModelledFleet fleet(world);
   Simulated run;
   set_inputs(world, only, *run.record.mutable_inputs() = fleet.inputs());
@@ -71,6 +72,7 @@ Simulated simulate(World& world, const std::vector<std::string>& only) {
   const double started = processor_seconds();
   Engine engine(fleet, run.record);
   engine.take_fingerprints();
+  if (fingerprinted) fingerprinted(run.record);
   engine.run_checks();
   judge(run.record);
   run.coordinator_s = processor_seconds() - started - fleet.own_seconds();

@@ -1,6 +1,7 @@
 // Runs the real engine, checks and judge on a modelled cluster.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct Simulated {
   unsigned pair_rounds = 0;
 };
 
-// `only` is as --only takes it; empty means every check.
-Simulated simulate(World& world, const std::vector<std::string>& only = {"net"});
+// `only` is as --only takes it; empty means every check. `fingerprinted` may change the inputs.
+Simulated simulate(World& world, const std::vector<std::string>& only = {"net"},
+                   const std::function<void(v1::Record&)>& fingerprinted = {});
 
 }  // namespace muster
