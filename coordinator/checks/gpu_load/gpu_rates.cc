@@ -112,7 +112,7 @@ void remark_on_unknown_models(Assessment& out, const LoadedGpus& gpus) {
   }
   for (const auto& model : models) {
     out.remark(
-        fmt::format("No specification fits the {}, so its rates are held against its peers alone. "
+        fmt::format("No specification fits the {}, so its rates are held against its peers and history alone. "
                     "A policy's gpu_models can add one.",
                     model));
   }

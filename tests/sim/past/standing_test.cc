@@ -19,66 +19,66 @@ v1::StandingQuery about_n0(const std::function<void(v1::StandingQuery::Node&)>& 
 TEST(Standing, OnlyWhatWasMeasuredIsReady) {
   Days days(calm({.nodes = 2, .gpus = 2}));
   EXPECT_EQ(days.standing().reason(), "it has never been checked");
-  days.check({"gpu.memory"});
-  EXPECT_EQ(days.standing({"gpu.memory"}).verdict(), v1::READY);
-  EXPECT_EQ(days.standing({"gpu.memory", "gpu.gemm"}).reason(), "gpu.gemm has not run");
+  days.check({"gpu.gemm"});
+  EXPECT_EQ(days.standing({"gpu.gemm"}).verdict(), v1::READY);
+  EXPECT_EQ(days.standing({"gpu.gemm", "gpu.memory"}).reason(), "gpu.memory has not run");
   v1::StandingQuery thorough;
   thorough.set_level(v1::STANDARD);
-  EXPECT_EQ(days.standing({"gpu.memory"}, thorough).reason(), "gpu.memory: it ran at a lower level");
+  EXPECT_EQ(days.standing({"gpu.gemm"}, thorough).reason(), "gpu.gemm: it ran at a lower level");
 }
 
 TEST(Standing, AVerdictExpiresWithAgeARebootOrAChangedFingerprint) {
   Days days(calm({.nodes = 2, .gpus = 1}));
-  days.check({"gpu.memory"});
+  days.check({"gpu.gemm"});
   v1::StandingQuery young;
   young.set_max_age_s(7200);
   days.check({"net.bandwidth"});
-  EXPECT_EQ(days.standing({"gpu.memory"}, young).verdict(), v1::READY);
+  EXPECT_EQ(days.standing({"gpu.gemm"}, young).verdict(), v1::READY);
   days.check({"net.bandwidth"});
-  EXPECT_EQ(days.standing({"gpu.memory"}, young).reason(), "gpu.memory: it is 2 h old");
+  EXPECT_EQ(days.standing({"gpu.gemm"}, young).reason(), "gpu.gemm: it is 2 h old");
 
   const auto in_boot = [&](const std::string& id) {
-    return days.standing({"gpu.memory"}, about_n0([&](auto& node) { node.set_boot_id(id); })).verdict();
+    return days.standing({"gpu.gemm"}, about_n0([&](auto& node) { node.set_boot_id(id); })).verdict();
   };
   EXPECT_EQ(in_boot(days.facts(0).os().boot_id()), v1::READY);
   EXPECT_EQ(in_boot("another"), v1::INCONCLUSIVE);
   EXPECT_EQ(
-      days.standing({"gpu.memory"}, about_n0([&](auto& node) { node.set_booted(timestamp_of(days.now)); })).reason(),
-      "gpu.memory: the node has rebooted");
+      days.standing({"gpu.gemm"}, about_n0([&](auto& node) { node.set_booted(timestamp_of(days.now)); })).reason(),
+      "gpu.gemm: the node has rebooted");
 
   days.facts(0).mutable_memory()->set_available_mib(1);
   days.check({"net.bandwidth"});
-  EXPECT_EQ(days.standing({"gpu.memory"}).verdict(), v1::READY);
+  EXPECT_EQ(days.standing({"gpu.gemm"}).verdict(), v1::READY);
   days.facts(0).mutable_driver()->set_version("999.1");
   days.check({"net.bandwidth"});
-  EXPECT_EQ(days.standing({"gpu.memory"}).reason(), "gpu.memory: NVIDIA driver has changed");
+  EXPECT_EQ(days.standing({"gpu.gemm"}).reason(), "gpu.gemm: NVIDIA driver has changed");
   EXPECT_EQ(days.standing({"net.bandwidth"}).verdict(), v1::READY);
 }
 
 TEST(Standing, APassOnOneGpuSpeaksOnlyForThatOne) {
   Days days(calm({.nodes = 1, .gpus = 2}));
-  days.check({"gpu.memory"}, on_gpu("0"));
-  EXPECT_THAT(days.standing({"gpu.memory"}).reason(), HasSubstr("no verdict on GPU 1"));
-  EXPECT_EQ(days.standing({"gpu.memory"}, about_n0([](auto& node) { node.add_devices("0"); })).verdict(), v1::READY);
-  EXPECT_EQ(days.standing({"gpu.memory"}, about_n0([](auto& node) { node.add_devices("7"); })).verdict(),
+  days.check({"gpu.gemm"}, on_gpu("0"));
+  EXPECT_THAT(days.standing({"gpu.gemm"}).reason(), HasSubstr("no verdict on GPU 1"));
+  EXPECT_EQ(days.standing({"gpu.gemm"}, about_n0([](auto& node) { node.add_devices("0"); })).verdict(), v1::READY);
+  EXPECT_EQ(days.standing({"gpu.gemm"}, about_n0([](auto& node) { node.add_devices("7"); })).verdict(),
             v1::INCONCLUSIVE);
-  days.check({"gpu.memory"}, on_gpu("1"));
-  EXPECT_EQ(days.standing({"gpu.memory"}).verdict(), v1::READY);
+  days.check({"gpu.gemm"}, on_gpu("1"));
+  EXPECT_EQ(days.standing({"gpu.gemm"}).verdict(), v1::READY);
 }
 
 TEST(Standing, AFailureStandsUntilTheSamePartPassesAtTheSameLevel) {
   Days days(calm({.nodes = 1, .gpus = 2}));
   days.world.gpu_speeds[0][1] = 0.5;
-  days.check({"gpu.memory"}, at_standard);
+  days.check({"gpu.gemm"}, at_standard);
   days.world.gpu_speeds[0][1] = 1;
-  days.check({"gpu.memory"});
+  days.check({"gpu.gemm"});
   EXPECT_EQ(days.standing().verdict(), v1::NOT_READY);
-  days.check({"gpu.memory"}, [](v1::Inputs& inputs) {
+  days.check({"gpu.gemm"}, [](v1::Inputs& inputs) {
     at_standard(inputs);
     inputs.add_devices("0");
   });
   EXPECT_EQ(days.standing().verdict(), v1::NOT_READY);
-  days.check({"gpu.memory"}, at_standard);
+  days.check({"gpu.gemm"}, at_standard);
   EXPECT_EQ(days.standing().verdict(), v1::READY);
   EXPECT_THAT(days.past_of("n0").events().rbegin()->cleared(), testing::Contains(HasSubstr("on GPU 1")));
 }
@@ -102,31 +102,31 @@ TEST(Standing, ASlowLinkIsItsOwnersAndALoneRunDoesNotClearIt) {
 
 TEST(Standing, ALoneRunDoesNotVouchForAJobOfSeveralNodes) {
   Days days(calm({.nodes = 1, .gpus = 1}));
-  days.check({"net.bandwidth", "gpu.memory"});
-  EXPECT_EQ(days.standing({"net.bandwidth", "gpu.memory"}).verdict(), v1::READY);
+  days.check({"net.bandwidth", "gpu.gemm"});
+  EXPECT_EQ(days.standing({"net.bandwidth", "gpu.gemm"}).verdict(), v1::READY);
   v1::StandingQuery two = about_n0([](auto& /*node*/) {});
   two.add_nodes()->set_name("n1");
-  EXPECT_EQ(days.standing({"net.bandwidth", "gpu.memory"}, two).reason(), "net.bandwidth: it ran on this node alone");
+  EXPECT_EQ(days.standing({"net.bandwidth", "gpu.gemm"}, two).reason(), "net.bandwidth: it ran on this node alone");
 }
 
 TEST(Standing, AnAbsentAgentLeavesItInDoubtAndABusyOrInterruptedRunChangesNothing) {
   Days days(calm({.nodes = 2, .gpus = 1}));
-  days.check({"gpu.memory"});
+  days.check({"gpu.gemm"});
   days.world.nodes[0].mutable_absence()->set_kind(v1::Absence::BUSY);
-  days.check({"gpu.memory"});
-  EXPECT_EQ(days.standing({"gpu.memory"}).verdict(), v1::READY);
+  days.check({"gpu.gemm"});
+  EXPECT_EQ(days.standing({"gpu.gemm"}).verdict(), v1::READY);
 
   days.world.nodes[0].mutable_absence()->set_kind(v1::Absence::SILENT);
-  auto interrupted = days.measure({"gpu.memory"});
+  auto interrupted = days.measure({"gpu.gemm"});
   interrupted.mutable_evidence()->set_complete(false);
   days.history.add(interrupted);
-  EXPECT_EQ(days.standing({"gpu.memory"}).verdict(), v1::READY);
+  EXPECT_EQ(days.standing({"gpu.gemm"}).verdict(), v1::READY);
 
-  days.check({"gpu.memory"});
-  EXPECT_EQ(days.standing({"gpu.memory"}).reason(), "the agent does not answer");
+  days.check({"gpu.gemm"});
+  EXPECT_EQ(days.standing({"gpu.gemm"}).reason(), "the agent does not answer");
   days.world.nodes[0].clear_absence();
-  days.check({"gpu.memory"});
-  EXPECT_EQ(days.standing({"gpu.memory"}).verdict(), v1::READY);
+  days.check({"gpu.gemm"});
+  EXPECT_EQ(days.standing({"gpu.gemm"}).verdict(), v1::READY);
 }
 
 // Whatever runs came in whatever order, it is ready only if each GPU's last measurement passed.
@@ -139,14 +139,14 @@ TEST(Standing, AnyOrderOfRunsNeverPassesASlowGpu) {
     const unsigned gpu = random() % 3;  // 2: both
     const bool thorough = random() % 2 == 0;
     for (auto& speed : days.world.gpu_speeds[0]) speed = random() % 5 == 0 ? 0.5 : 1;
-    days.check({"gpu.memory"}, [&](v1::Inputs& inputs) {
+    days.check({"gpu.gemm"}, [&](v1::Inputs& inputs) {
       if (gpu < 2) inputs.add_devices(std::to_string(gpu));
       if (thorough) at_standard(inputs);
     });
     for (unsigned each = 0; each < 2; ++each) {
       if (gpu == 2 || gpu == each) passed.at(each) = days.world.gpu_speeds[0][each] == 1;
     }
-    const auto standing = days.standing({"gpu.memory"});
+    const auto standing = days.standing({"gpu.gemm"});
     ready += standing.verdict() == v1::READY ? 1 : 0;
     ASSERT_TRUE(standing.verdict() != v1::READY || (passed[0] && passed[1])) << "run " << run;
     ASSERT_TRUE(standing.verdict() == v1::READY || !(thorough && gpu == 2 && passed[0] && passed[1])) << "run " << run;
