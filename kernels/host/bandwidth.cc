@@ -1,6 +1,5 @@
 // The bandwidth of each NUMA node's memory, from its own CPUs.
 #include <linux/mempolicy.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -16,6 +15,7 @@
 
 #include "common/files.h"
 #include "common/numbers.h"
+#include "kernels/host/cpus.h"
 #include "kernels/host/sweep_plan.h"
 #include "kernels/host/swept_region.h"
 #include "kernels/runtime/worker.h"
@@ -25,14 +25,6 @@ namespace {
 
 // The best one counts, so that a passing disturbance does not.
 constexpr size_t kSlices = 4;
-constexpr size_t kMostCpus = 8192;
-using CpuSet = std::array<cpu_set_t, kMostCpus / CPU_SETSIZE>;
-
-double cpu_seconds(clockid_t clock) {
-  timespec time{};
-  ::clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / kGiga;
-}
 
 // Of all processes: user, nice and system time, and what the hypervisor took.
 double machine_cpu_seconds() {
@@ -43,16 +35,6 @@ double machine_cpu_seconds() {
     if (field < fields.size()) ticks += parse_number<double>(fields[field]).value_or(0);
   }
   return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
-}
-
-std::vector<unsigned> cpus_of_this_process() {
-  CpuSet set{};
-  if (::sched_getaffinity(0, sizeof set, set.data()) != 0) throw TaskError::system_call_failed("sched_getaffinity");
-  std::vector<unsigned> cpus;
-  for (unsigned cpu = 0; cpu < kMostCpus; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof set, set.data())) cpus.push_back(cpu);
-  }
-  return cpus;
 }
 
 struct Slice {
@@ -79,9 +61,7 @@ class Sweeper {
   ~Sweeper() { ::munmap(memory_, plan_.bytes_per_thread); }
 
   void run(const v1::HostMemoryTask& task, std::barrier<>& together) {
-    CpuSet set{};
-    CPU_SET_S(cpu_, sizeof set, set.data());
-    if (::sched_setaffinity(0, sizeof set, set.data()) != 0) placed_ = false;
+    if (!pin_to_cpu(cpu_)) placed_ = false;
     if (task.background()) ::setpriority(PRIO_PROCESS, ::syscall(SYS_gettid), 19);
 
     SweptRegion region({static_cast<uint64_t*>(memory_), plan_.bytes_per_thread / sizeof(uint64_t)},

@@ -30,7 +30,7 @@ std::vector<std::string> host_findings(std::vector<v1::Node> nodes, const Change
     outcome.set_worker_resident_mib(resident_mib);
     return outcome;
   });
-  return finding_lines(fleet.check({"host"}));
+  return finding_lines(fleet.check({"host.memory", "host.leak"}));
 }
 
 ChangeOutcome reading(double rate) {

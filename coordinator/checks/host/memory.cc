@@ -8,6 +8,7 @@
 
 #include "common/numbers.h"
 #include "coordinator/checks/check.h"
+#include "coordinator/checks/host/machines.h"
 #include "coordinator/checks/rates.h"
 #include "coordinator/checks/soak_trend.h"
 #include "muster/v1/host_memory.pb.h"
@@ -93,17 +94,6 @@ std::map<const NumaSamples*, std::pair<Rate, JudgedRate>> judge_numa_rates(const
   return by_owner;
 }
 
-// By machine: the first of its agents.
-std::map<std::string, const v1::Node*> memory_testers(const RunView& run) {
-  std::map<std::string, const v1::Node*> testers;
-  for (const auto* trial : run.trials(kHostMemoryCheck)) {
-    const auto& node = run.node(trial->task().node());
-    testers.emplace(machine_of(node), &node);
-  }
-  for (const auto* node : run.live_nodes()) testers.emplace(machine_of(*node), node);
-  return testers;
-}
-
 Tasks sweep_tasks(const RunView& run, const std::set<std::string>* only, std::chrono::milliseconds length,
                   bool background) {
   v1::HostMemoryTask spec;
@@ -111,7 +101,7 @@ Tasks sweep_tasks(const RunView& run, const std::set<std::string>* only, std::ch
   spec.set_seed(seed_for(run, kHostMemoryCheck, run.trials(kHostMemoryCheck).size() + run.soak_windows()));
   spec.set_background(background);
   Tasks tasks;
-  for (const auto& [machine, node] : memory_testers(run)) {
+  for (const auto& [machine, node] : machine_testers(run, kHostMemoryCheck)) {
     if (node->has_absence() || (only != nullptr && !only->contains(node->name()))) continue;
     tasks.push_back(make_task(node->name(), spec, length + std::chrono::seconds(30)));
   }
@@ -177,14 +167,7 @@ void report_unswept_nodes(const RunView& run, Assessment& out) {
       out.add({trial->task().node()}).task_failed(*trial);
     }
   }
-  const auto testers = memory_testers(run);
-  std::map<std::string, std::vector<std::string>> sharers;
-  for (const auto* node : run.nodes()) {
-    const auto tester = testers.find(machine_of(*node));
-    if (tester != testers.end() && tester->second != node) sharers[tester->second->name()].push_back(node->name());
-  }
-  for (const auto& [tester, nodes] : sharers)
-    out.add(nodes).skip("the same machine as " + tester + ", and measured there");
+  skip_machine_sharers(run, kHostMemoryCheck, out);
 }
 
 void assess_host_memory(const RunView& run, Assessment& out) {
