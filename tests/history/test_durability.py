@@ -29,7 +29,9 @@ def stored_runs(history):
 def assert_whole(history):
     database = sqlite3.connect(history)
     assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    counts = {database.execute(f"SELECT count(*) FROM {table}").fetchone() for table in ("runs", "records", "attendance")}
+    counts = {
+        database.execute(f"SELECT count(*) FROM {table}").fetchone() for table in ("runs", "records", "attendance")
+    }
     database.close()
     assert len(counts) == 1
 

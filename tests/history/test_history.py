@@ -81,7 +81,9 @@ def test_a_name_stays_text_in_a_query(tmp_path):
 
 
 def test_a_job_starts_though_its_history_cannot_be_written(tmp_path):
-    answer = run([MUSTER, "run", "--only", "host.memory", "--history", str(tmp_path / "no" / "h.db"), "--", "echo", "ran"])
+    answer = run(
+        [MUSTER, "run", "--only", "host.memory", "--history", str(tmp_path / "no" / "h.db"), "--", "echo", "ran"]
+    )
     assert answer.code == 0
     assert answer.out.endswith("ran\n")
     assert "cannot use the history" in answer.err
