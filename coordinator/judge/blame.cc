@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "coordinator/checks/allocation.h"
 #include "coordinator/judge/waivers.h"
 
 namespace muster {
@@ -134,6 +135,7 @@ NodesInDoubt assign_blame(const std::vector<CheckAssessment>& assessments, v1::R
   for (auto& charge : charges) {
     auto& finding = charge.finding;
     const bool is_symptom = !charge.draft->explained_by.empty() && causes.explain(charge);
+    excuse_rate_beside_other_jobs(record.inputs(), finding);
     waivers.apply(finding);
     raise_status(*charge.result, finding.severity());
     if (is_symptom || finding.severity() == v1::PASS) continue;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "coordinator/checks/allocation.h"
 #include "coordinator/checks/check.h"
 #include "coordinator/judge/attendance.h"
 #include "coordinator/judge/blame.h"
@@ -28,6 +29,8 @@ std::vector<CheckAssessment> assess_checks(const v1::Record& record, const RunVi
     if (run.nodes().empty()) continue;
     if (check != nullptr && !record.inputs().job().root().empty() && !check->reads_software && run.trials(id).empty()) {
       assessment.add(names_of(run.nodes())).skip("it needs a running machine, and --root gives a tree");
+    } else if (would_disturb_other_jobs(record.inputs(), id)) {
+      assessment.add(names_of(run.nodes())).skip("it would slow the other jobs on a shared node");
     } else if (check != nullptr && std::find(finished.begin(), finished.end(), id) != finished.end()) {
       check->assess(run, assessment);
     } else {

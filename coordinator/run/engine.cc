@@ -8,6 +8,7 @@
 
 #include "common/failure.h"
 #include "common/text.h"
+#include "coordinator/checks/allocation.h"
 #include "coordinator/run/software_scan.h"
 
 namespace muster {
@@ -77,7 +78,7 @@ void Engine::run_checks() {
   Checks soaking;
   const RunView run(record_);
   for (const auto& check : all_checks()) {
-    if (!run.selected(check.id)) continue;
+    if (!run.selected(check.id) || would_disturb_other_jobs(run.inputs(), check.id)) continue;
     stages[check.stage].push_back(&check);
     if (check.soak != nullptr) soaking.push_back(&check);
   }

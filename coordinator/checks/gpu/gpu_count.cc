@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "coordinator/checks/allocation.h"
 #include "coordinator/checks/gpu/availability.h"
 #include "coordinator/checks/gpu/most_common.h"
 
@@ -111,7 +112,9 @@ std::map<std::string, Finding> short_of_peers(const Nodes& nodes) {
 
 }  // namespace
 
-std::optional<unsigned> expected_gpus(const RunView& run) {
+std::optional<unsigned> expected_gpus(const RunView& run, const v1::Node& node) {
+  const auto* allocation = is_numbered_as_by_scheduler(node) ? allocation_of(run, node) : nullptr;
+  if (allocation != nullptr && allocation->has_expect_gpus()) return allocation->expect_gpus();
   if (run.inputs().has_expect_gpus()) return run.inputs().expect_gpus();
   if (run.policy().has_expect_gpus()) return run.policy().expect_gpus();
   return std::nullopt;
@@ -119,10 +122,14 @@ std::optional<unsigned> expected_gpus(const RunView& run) {
 
 std::map<std::string, Finding> find_missing_gpus(const RunView& run) {
   const auto failed = failed_gpu_listings(run);
-  Nodes nodes = run.nodes();
-  std::erase_if(nodes, [&](const v1::Node* node) { return failed.contains(node->name()); });
-  const auto expected = expected_gpus(run);
-  return expected ? short_of_expected(nodes, *expected) : short_of_peers(nodes);
+  std::map<std::optional<unsigned>, Nodes> by_expectation;
+  for (const auto* node : run.nodes()) {
+    if (!failed.contains(node->name())) by_expectation[expected_gpus(run, *node)].push_back(node);
+  }
+  std::map<std::string, Finding> findings;
+  for (const auto& [expected, nodes] : by_expectation)
+    findings.merge(expected ? short_of_expected(nodes, *expected) : short_of_peers(nodes));
+  return findings;
 }
 
 }  // namespace muster

@@ -130,7 +130,7 @@ void count_working(const RunView& run, const v1::Node& node, ResultDraft& result
   const auto& gpus = node.fingerprint().gpus();
   const auto working = std::count_if(gpus.begin(), gpus.end(), [](const auto& gpu) { return gpu.error().empty(); });
   auto& measurement = result.measure("gpus", static_cast<double>(working), "GPUs");
-  if (const auto expected = expected_gpus(run)) {
+  if (const auto expected = expected_gpus(run, node)) {
     measurement.set_expected(*expected);
     measurement.set_reference("policy");
   }
@@ -138,7 +138,7 @@ void count_working(const RunView& run, const v1::Node& node, ResultDraft& result
 
 void take_inventory(const RunView& run, const v1::Node& node, ResultDraft& result) {
   const GpuSelection selection = select_gpus(run, node);
-  const bool expected = expected_gpus(run).value_or(0) > 0;
+  const bool expected = expected_gpus(run, node).value_or(0) > 0;
   if (wants_no_gpu(selection) && !expected) {
     result.skip(why_no_gpu(node, selection));
     return;

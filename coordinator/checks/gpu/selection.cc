@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "common/text.h"
+#include "coordinator/checks/allocation.h"
 
 namespace muster {
 namespace {
@@ -77,7 +78,21 @@ GpuSelection select_as_cuda(const GpuList& gpus, const std::string& value) {
   return selection;
 }
 
+GpuSelection select_allocated(const v1::Node& node, const v1::Allocation& allocation) {
+  std::vector<std::string> entries(allocation.devices().begin(), allocation.devices().end());
+  if (!is_numbered_as_by_scheduler(node))
+    std::erase_if(entries, [](const std::string& entry) { return parse_number<unsigned>(entry).has_value(); });
+  GpuSelection selection = select_by_index(node, "the job's allocation", entries);
+  // A GPU that the scheduler counts on and the node lacks is gpu.missing, and no wrong setting.
+  if (allocation.has_expect_gpus() && !selection.gpus.empty()) selection.unmatched.clear();
+  return selection;
+}
+
 GpuSelection select_unsorted(const RunView& run, const v1::Node& node) {
+  const auto* allocation = allocation_of(run, node);
+  if (allocation != nullptr && (allocation->shared() || !allocation->devices().empty()))
+    return select_allocated(node, *allocation);
+
   const auto& devices = run.inputs().devices();
   if (!devices.empty()) return select_by_index(node, kDevicesOption, {devices.begin(), devices.end()});
 

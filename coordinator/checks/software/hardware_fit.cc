@@ -104,7 +104,7 @@ std::optional<Finding> processor_fault(const Setup& setup, const v1::Framework& 
 }
 
 Finding cpu_build_on_gpus(const Setup& setup, const v1::Framework& framework) {
-  const bool expected = expected_gpus(setup.run).value_or(0) > 0;
+  const bool expected = expected_gpus(setup.run, setup.node).value_or(0) > 0;
   return {.id = "env.cpu_build",
           .severity = expected ? v1::FAIL : v1::WARN,
           .summary = fmt::format("{} is the build for the CPU, and will not use the GPUs", title_of(framework)),
