@@ -128,7 +128,8 @@ const std::vector<Command>& all_commands() { return command_registry(); }
 int run_command_line(const std::vector<std::string>& arguments, const Services& services) {
   std::optional<int> failure_exit;
   for (const auto& command : all_commands()) {
-    if (!arguments.empty() && command.name == arguments[0]) failure_exit = command.failure_exit;
+    if (arguments.empty() || command.name != arguments[0]) continue;
+    failure_exit = command.failure_exit_of != nullptr ? command.failure_exit_of(arguments) : command.failure_exit;
   }
   try {
     return dispatch(arguments, services);

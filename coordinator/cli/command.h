@@ -47,6 +47,8 @@ struct Command {
   bool takes_launch = false;
   // Replaces Muster's own codes for a wrong call and for its own failure.
   std::optional<int> failure_exit;
+  // The same, for a command whose codes depend on who calls it.
+  int (*failure_exit_of)(const std::vector<std::string>& arguments) = nullptr;
   // Returns the exit code, or throws InputError.
   int (*run)(const Settings& settings, const Services& services) = nullptr;
 };
