@@ -9,7 +9,7 @@ namespace {
 using AllocationsByNode = std::unordered_map<std::string_view, const v1::Allocation*>;
 
 constexpr auto kSaturatingChecks = std::to_array<std::string_view>(
-    {"host.memory", "net.bandwidth", "net.verbs", "net.verbs_loopback", "mpi.allreduce", "nccl.rails"});
+    {"host.memory", "host.cpu", "net.bandwidth", "net.verbs", "net.verbs_loopback", "mpi.allreduce", "nccl.rails"});
 // Within one node these stay on the paths between the job's own GPUs.
 constexpr auto kSaturatingBetweenNodes = std::to_array<std::string_view>({"nccl.allreduce", "amp.step"});
 // Of the checks that are left. They are the starts of ids.
