@@ -24,7 +24,7 @@ UNUSED_PLUGIN = re.compile(
 
 def output_of(*command: str | Path) -> str:
     # The caller's library path may name another MPI than the one that was linked.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("LD_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("LD_")} | {"LC_ALL": "C"}
     return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, env=environment).stdout
 
 
@@ -100,7 +100,8 @@ def bundle(stage: Path, projects: dict[str, list[Path]]) -> None:
     """Workers open the node's NCCL and libibverbs, whose own needs (OpenSSL, hwloc, libnl) a worker's RPATH would
     answer too. So what only the program and MPI need lies in a private folder, off the other workers' path."""
     shared, private = stage / "lib/muster", stage / "lib/muster/private"
-    ours = [file for part in ("bin", "libexec/muster", "lib/muster") for file in (stage / part).glob("*")]
+    staged = [file for part in ("bin", "libexec/muster", "lib/muster") for file in (stage / part).glob("*")]
+    ours = [file for file in staged if not file.is_symlink()]
     workers = [file for file in ours if file.parent != stage / "bin" and "-mpi" not in file.name]
     others = [file for file in ours if file not in workers]
     plugins = {project: plugins_in(libraries, project) for project, (_, libraries) in projects.items()}

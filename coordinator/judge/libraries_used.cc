@@ -19,6 +19,11 @@ bool is_the_jobs(const std::string& path, const v1::Trial& trial) {
   return trial.outcome().job_libraries_refused().empty() && std::ranges::any_of(trial.task().job_libraries(), holds);
 }
 
+std::string owner_of_library(const std::string& path, const v1::Trial& trial) {
+  if (is_the_jobs(path, trial)) return "the job's ";
+  return path.find("/lib/muster-nvidia/") != std::string::npos ? "Muster's own " : "the node's ";
+}
+
 }  // namespace
 
 void remark_on_libraries(const v1::Record& record, Assessment& out) {
@@ -30,7 +35,7 @@ void remark_on_libraries(const v1::Record& record, Assessment& out) {
       nodes_by_refusal[refusal].insert(node);
     if (trial.task().gpus().empty()) continue;
     for (const auto& path : trial.outcome().libraries())
-      used_by_node[node].insert((is_the_jobs(path, trial) ? "the job's " : "the node's ") + printable(path));
+      used_by_node[node].insert(owner_of_library(path, trial) + printable(path));
   }
 
   std::map<std::string, std::vector<std::string>> nodes_by_use;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/files.h"
+#include "common/install.h"
 #include "kernels/runtime/job_libraries.h"
 
 namespace muster {
@@ -36,6 +37,7 @@ std::vector<std::filesystem::path> cuda_library_folders() {
 
   std::vector<std::filesystem::path> folders = {""};
   for (const auto& toolkit : toolkits) folders.insert(folders.end(), {toolkit / "lib64", toolkit / "lib"});
+  folders.push_back(install_prefix() / "lib/muster-nvidia");  // last, since no job will run with these
   return folders;
 }
 
