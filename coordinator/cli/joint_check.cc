@@ -23,9 +23,10 @@ namespace {
 
 void tell_user(const std::string& line) { std::fprintf(stderr, "muster: %s\n", line.c_str()); }
 
-v1::Join join_of(const MeetingPlan& plan, const v1::Inputs& inputs) {
+v1::Join join_of(const Settings& settings, const MeetingPlan& plan, const v1::Inputs& inputs) {
   v1::Join join;
-  join.set_name(plan.name.empty() ? own_host_name() : plan.name);
+  join.set_host(own_host_name());
+  join.set_name(printable(trim(settings.text("name").value_or(plan.name.empty() ? join.host() : plan.name))));
   for (const auto& address : own_addresses()) join.add_addresses(address);
   if (plan.rank) join.set_rank(*plan.rank);
   join.set_least(plan.least);
@@ -47,7 +48,7 @@ JointCheck::JointCheck(const Settings& settings, const Services& services, v1::I
       plan_(std::move(plan)),
       terms_(terms),
       delivery_(settings),
-      own_(join_of(plan_.value_or(MeetingPlan()), inputs_)) {
+      own_(join_of(settings, plan_.value_or(MeetingPlan()), inputs_)) {
   if (const auto path = settings.text("secret-file")) secret_ = read_secret_file(*path);
   inputs_.set_within_job(true);
   own_.set_stops_when_inconclusive(terms.stops_when_inconclusive);

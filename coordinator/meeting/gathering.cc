@@ -55,6 +55,7 @@ class Gatherer {
       patience_ = patience_.at_most(std::max(0.0, std::min(message->join().patience_s(), patience_.seconds_left())));
       linger_ = Patience::of(kLingerSeconds);
       message->mutable_join()->set_name(printable(message->join().name()));
+      message->mutable_join()->set_host(printable(message->join().host()));
       members_.push_back({std::move(arrival), std::move(*message->mutable_join())});
     }
     std::erase_if(unannounced_, [](const Arrival& arrival) { return !arrival.line || !arrival.line->end().empty(); });

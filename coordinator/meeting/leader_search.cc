@@ -91,7 +91,7 @@ class LeaderSeeker {
     const auto is_own = [&](const std::string& address) {
       return is_loopback_address(address) || std::ranges::find(own_.addresses(), address) != own_.addresses().end();
     };
-    return lower(plan_.leader_name) == lower(own_.name()) || std::ranges::any_of(addresses, is_own);
+    return lower(plan_.leader_name) == lower(own_.host()) || std::ranges::any_of(addresses, is_own);
   }
 
   std::unique_ptr<Line> knock_at(const std::vector<std::string>& addresses) {

@@ -43,11 +43,8 @@ std::string objection_among(v1::Verdict verdict, const Joins& joins, const std::
 LentAgents seat_members(const v1::Join& own, const Gathering& gathering, v1::Inputs& inputs) {
   const auto seats = seats_of(own, gathering);
   Joins joins;
-  std::vector<std::string> names;
-  for (const auto& seat : seats) {
-    joins.push_back(seat.join);
-    names.push_back(seat.join->name());
-  }
+  for (const auto& seat : seats) joins.push_back(seat.join);
+  std::vector<std::string> names = member_names(joins);
   names.insert(names.end(), gathering.missing.begin(), gathering.missing.end());
   names = unique_names(names);
 

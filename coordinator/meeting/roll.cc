@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "common/text.h"
@@ -24,7 +25,7 @@ std::vector<std::string> unmatched_in(const std::vector<std::string>& roster, co
   std::set<std::string> present;
   for (const auto* join : joins) {
     if (!join->brings_agent()) continue;
-    present.insert(short_host_name(join->name()));
+    present.insert({short_host_name(join->name()), short_host_name(join->host())});
     present.insert(join->addresses().begin(), join->addresses().end());
   }
   const auto is_present = [&](const std::string& word) { return present.contains(short_host_name(word)); };
@@ -67,6 +68,15 @@ std::vector<std::string> missing_members(const Joins& joins, const std::vector<s
   for (size_t place = joins.size() + missing.size(); place < expected; ++place)
     missing.push_back(fmt::format("peer-{}", place + 1));
   return missing;
+}
+
+std::vector<std::string> member_names(const Joins& joins) {
+  std::map<std::string, std::set<std::string>> hosts_by_name;
+  for (const auto* join : joins) hosts_by_name[join->name()].insert(join->host());
+  std::vector<std::string> names;
+  for (const auto* join : joins)
+    names.push_back(hosts_by_name[join->name()].size() > 1 ? join->name() + "/" + join->host() : join->name());
+  return names;
 }
 
 std::vector<std::string> unique_names(const std::vector<std::string>& names) {

@@ -25,6 +25,9 @@ Quorum quorum_of(const Joins& joins);
 std::vector<std::string> missing_members(const Joins& joins, const std::vector<std::string>& roster,
                                          const std::function<std::vector<std::string>(const std::string&)>& resolve);
 
+// Pods that share a node are "NODE/POD", since "NODE-2" could be another node's name.
+std::vector<std::string> member_names(const Joins& joins);
+
 // A name that was already taken gets "-2", "-3" and so on.
 std::vector<std::string> unique_names(const std::vector<std::string>& names);
 
