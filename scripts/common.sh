@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-CONDA_DEPS=$PWD/.deps/conda
+CONDA_DEPS=$PWD/${MUSTER_CONDA_DIR:-.deps/conda}
+OLDEST_GLIBC=2.28 # that of RHEL 8
 LINT_TOOLS=$PWD/.deps/lint
 BUILD=${MUSTER_BUILD_DIR:-build}
 
