@@ -58,5 +58,8 @@ foreach(script IN LISTS scripts)
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
     set_tests_properties(${suite}.${case} PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 300
                          ENVIRONMENT "MUSTER_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+    if(script MATCHES "^deploy/")
+      set_tests_properties(${suite}.${case} PROPERTIES FIXTURES_REQUIRED archive)
+    endif()
   endforeach()
 endforeach()
