@@ -5,7 +5,7 @@ muster_conventions(muster_coordinator)
 target_link_libraries(muster_coordinator PUBLIC muster_common muster_rpc yaml-cpp::yaml-cpp CLI11::CLI11 OpenSSL::SSL)
 target_link_libraries(muster_coordinator PUBLIC SQLite::SQLite3)
 
-file(GLOB_RECURSE tables CONFIGURE_DEPENDS checks/*.yaml)
+file(GLOB_RECURSE tables CONFIGURE_DEPENDS checks/*.yaml report/html/*.css report/html/*.js)
 foreach(table IN LISTS tables)
   muster_embed(muster_coordinator "${table}")
 endforeach()

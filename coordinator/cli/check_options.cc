@@ -17,7 +17,7 @@ Flags check_flags() {
                {"skip", "LIST", "Check ids or families to leave out"},
                {"deep", "", "Also run the job's own Paddle: run_check(), then a real launch of a small job"},
                {"expect-gpus", "N", "Every node must have N working GPUs"}} +
-         job_flags() + Flags{{"topology", "FILE", "Slurm's topology.conf"}} + judging_flags() + output_flags() +
+         job_flags() + Flags{{"topology", "FILE", "Slurm's topology.conf"}} + judging_flags() + report_flags() +
          Flags{{"record", "FILE", "Also save the JSON record, and keep it current during a long run"},
                {"history", "FILE", "Hold rates against the earlier runs in this file, and add this one"}};
 }

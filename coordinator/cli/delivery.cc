@@ -12,8 +12,12 @@
 #include "common/errors.h"
 #include "common/files.h"
 #include "common/numbers.h"
+#include "common/text.h"
 #include "coordinator/cli/progress.h"
 #include "coordinator/judge/judge.h"
+#include "coordinator/report/formats/junit.h"
+#include "coordinator/report/formats/prometheus.h"
+#include "coordinator/report/html/html_report.h"
 #include "coordinator/report/text_report.h"
 #include "coordinator/store/record_file.h"
 
@@ -28,6 +32,18 @@ void print_result(const std::string& content) {
     throw InputError(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
 }
 
+std::string format_of(const Settings& settings, Delivery::Of subject) {
+  const std::vector<std::string> of_runs{"text", "json", "html", "junit", "prometheus"};
+  if (subject == Delivery::Of::kJudgedRun) return settings.choice("format", of_runs);
+  const std::string asked = lower(trim(settings.text("format").value_or("")));
+  if (std::find(of_runs.begin() + 2, of_runs.end(), asked) != of_runs.end()) {
+    settings.refuse("format", fmt::format("this command gives text or json; {} is for a judged run, as from `muster "
+                                          "check` or `muster judge`",
+                                          asked));
+  }
+  return settings.choice("format", {"text", "json"});
+}
+
 }  // namespace
 
 Flags output_flags() {
@@ -35,12 +51,16 @@ Flags output_flags() {
           {"output", "FILE", "Write the result here, not to standard output"}};
 }
 
-Delivery::Delivery(const Settings& settings)
-    : json_(settings.choice("format", {"text", "json"}) == "json"),
-      output_(settings.text("output")),
-      record_(settings.text("record")) {
+Flags report_flags() {
+  Flags flags = output_flags();
+  flags.front().value = "text|json|html|junit|prometheus";
+  return flags;
+}
+
+Delivery::Delivery(const Settings& settings, Of subject)
+    : format_(format_of(settings, subject)), output_(settings.text("output")), record_(settings.text("record")) {
   if (output_ == "-") output_.reset();
-  if (output_ && output_ == record_ && !json_)
+  if (output_ && output_ == record_ && !wants_json())
     settings.refuse("output", "it would overwrite the record with the report");
   for (const auto& path : {output_, record_}) {
     if (path) require_writable(*path);
@@ -57,12 +77,19 @@ void Delivery::write(const std::string& content) const {
   }
 }
 
-int Delivery::deliver(const v1::Record& record) const {
-  const std::string json = json_ || record_ ? to_json(record) : "";
+std::string Delivery::draw(const v1::Record& record) const {
+  if (format_ == "html") return html_report(record);
+  if (format_ == "junit") return junit_report(record);
+  if (format_ == "prometheus") return prometheus_report(record);
   const size_t width = output_ ? 0 : terminal_width(STDOUT_FILENO);
   const char* no_colour = std::getenv("NO_COLOR");
   const TextStyle style{.colour = width > 0 && (no_colour == nullptr || *no_colour == '\0'), .width = width};
-  const std::string report = json_ ? json : text_report(record, style);
+  return text_report(record, style);
+}
+
+int Delivery::deliver(const v1::Record& record) const {
+  const std::string json = wants_json() || record_ ? to_json(record) : "";
+  const std::string report = wants_json() ? json : draw(record);
   try {
     if (record_) replace_file(*record_, json);
   } catch (const InputError&) {

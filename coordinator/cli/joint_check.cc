@@ -47,7 +47,7 @@ JointCheck::JointCheck(const Settings& settings, const Services& services, v1::I
       inputs_(std::move(inputs)),
       plan_(std::move(plan)),
       terms_(terms),
-      delivery_(settings),
+      delivery_(settings, Delivery::Of::kJudgedRun),
       own_(join_of(settings, plan_.value_or(MeetingPlan()), inputs_)) {
   if (const auto path = settings.text("secret-file")) secret_ = read_secret_file(*path);
   inputs_.set_within_job(true);

@@ -20,7 +20,7 @@ int run_check(const Settings& given, const Services& services) {
   choose_checks(settings, inputs);
   read_launches(settings, inputs);
   if (meeting) return check_within_job(settings, services, std::move(inputs), std::move(*meeting));
-  Delivery delivery(settings);
+  Delivery delivery(settings, Delivery::Of::kJudgedRun);
   RunHistory history(settings);
   LiveRun run(settings, services, std::move(inputs), [&](const v1::Record& so_far) { delivery.save_progress(so_far); });
   history.give_baselines(run.record());

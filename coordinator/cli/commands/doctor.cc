@@ -25,7 +25,7 @@ Flags doctor_flags() {
              {"only", "LIST", "Check ids or families to run, of those that need no load"},
              {"skip", "LIST", "Check ids or families to leave out"},
              {"suggest", "", "Name a Paddle wheel that fits this GPU, driver and Python, with its install command"}} +
-         software_flags() + root_flags() + judging_flags() + output_flags();
+         software_flags() + root_flags() + judging_flags() + report_flags();
 }
 
 // After a crash, a log has zeros where its last lines were not written.
@@ -86,7 +86,7 @@ int run_doctor(const Settings& settings, const Services& services) {
   }
   if (inputs.checks().empty()) throw InputError("--only and --skip leave none of the checks that need no load");
   inputs.mutable_job()->set_scan(v1::Job::WHOLE);
-  const Delivery delivery(settings);
+  const Delivery delivery(settings, Delivery::Of::kJudgedRun);
   const auto path = settings.text("kernel-log");
   const auto saved = path ? std::optional(read_saved_log(*path)) : std::nullopt;
 

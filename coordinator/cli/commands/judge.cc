@@ -9,7 +9,7 @@ namespace muster {
 namespace {
 
 int run_judge(const Settings& settings, const Services& /*services*/) {
-  const Delivery delivery(settings);
+  const Delivery delivery(settings, Delivery::Of::kJudgedRun);
   const std::string path = settings.text("RECORD").value_or("");
   v1::Record record = read_record(path == "-" ? "/dev/stdin" : path);
   apply_judging_flags(settings, *record.mutable_inputs());
@@ -19,7 +19,7 @@ int run_judge(const Settings& settings, const Services& /*services*/) {
 
 const CommandRegistration kJudgeCommand({.name = "judge",
                                          .purpose = "Judge a saved run again, or draw it in another format",
-                                         .flags = judging_flags() + output_flags(),
+                                         .flags = judging_flags() + report_flags(),
                                          .argument = "RECORD",
                                          .run = run_judge});
 
