@@ -19,9 +19,10 @@ namespace muster {
 namespace {
 
 // Each would override a flag, and the task's flags already hold what the job's variables make of them.
+// The last would confine run_check() to some GPUs, and the launcher replaces it for the job.
 bool steers_launcher(const std::string& name) {
   const bool paddles = name.starts_with("PADDLE_") && name != "PADDLE_DISTRI_BACKEND" && name != "PADDLE_XCCL_BACKEND";
-  return paddles || name == "POD_IP" || name == "DISTRIBUTED_TRAINER_ENDPOINTS";
+  return paddles || name == "POD_IP" || name == "DISTRIBUTED_TRAINER_ENDPOINTS" || name == "FLAGS_selected_gpus";
 }
 
 Environment variables_for_python(const v1::RealPaddleTask& task) {

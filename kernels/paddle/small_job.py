@@ -79,6 +79,7 @@ def be_rank(folder: str) -> None:
         raise RuntimeError(f"a matrix product on {paddle.get_device()} is wrong")
     note(folder, COMPUTED, on_gpu)
     paddle.distributed.init_parallel_env()
+    on_gpu = paddle.get_device().startswith("gpu")  # gloo moves a rank to the CPU
     note(folder, JOINED, on_gpu)
     train(on_gpu)
     note(folder, TRAINED, on_gpu)

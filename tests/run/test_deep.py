@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from lab.cluster import HEAD
@@ -52,6 +53,20 @@ def test_a_real_rank_that_fails_ends_the_launch_and_leaks_no_variable(job):
     assert finding["evidence"].startswith("on n1, ")
     assert "tok-31415" not in answer.out
     wait_until(lambda: job.leftovers() == [], "no rank is left")
+
+
+@needs_paddle
+def test_the_training_for_gpus_as_far_as_a_cpu_build_goes():
+    here = Path(__file__).parent
+    command = [PYTHON, here / "as_if_on_gpu.py", here.parents[1] / "kernels/paddle/small_job.py"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200, check=False)
+    assert (done.returncode, done.stdout.splitlines()[-1:]) == (0, ["level O1, scale 128"]), done.stderr
+
+
+def test_a_leftover_choice_of_gpus_does_not_reach_run_check(tmp_path):
+    python = environment_with(tmp_path, "import os; raise ImportError(os.environ.get('FLAGS_selected_gpus', 'all'))")
+    answer = muster("check", *RUN_CHECK, "--python", python, env={"FLAGS_selected_gpus": "0"})
+    assert answer.finding("launch.run_check_failed")["evidence"].endswith("ImportError: all")
 
 
 def test_a_paddle_that_cannot_be_imported_fails_with_its_own_words(tmp_path):

@@ -167,12 +167,13 @@ void judge_trained_job(const std::vector<LaunchedNode>& nodes, ResultDraft& resu
     for (const auto& rank : node.paddle.ranks()) smallest_world = std::min<size_t>(smallest_world, rank.world());
     if (node.trial->task().gpus().empty() || std::ranges::all_of(node.paddle.ranks(), &PaddleRun::Rank::on_gpu))
       continue;
-    result.find({.id = "launch.real_job_without_gpus",
-                 .nodes = {node.name()},
-                 .summary = "a real launch trains on the CPU",
-                 .evidence = "the job has " + count_of(node.trial->task().gpus_size(), "GPU"),
-                 .fix = "install a paddlepaddle-gpu that suits the driver (`muster doctor --suggest`)",
-                 .explained_by = {"launch.run_check_without_gpus"}});
+    result.find(
+        {.id = "launch.real_job_without_gpus",
+         .nodes = {node.name()},
+         .summary = "a real launch trains on the CPU",
+         .evidence = "the job has " + count_of(node.trial->task().gpus_size(), "GPU"),
+         .fix = "install a paddlepaddle-gpu that suits the driver (`muster doctor --suggest`), and do not ask for gloo",
+         .explained_by = {"launch.run_check_without_gpus"}});
   }
   result.measure("ranks", static_cast<double>(ranks), "ranks");
   if (smallest_world == ranks) return;

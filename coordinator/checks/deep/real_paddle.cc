@@ -18,6 +18,8 @@ Environment real_paddle_variables(const RunView& run, const v1::Node& node) {
   if (const auto* launch = launch_of(run.inputs(), node.name())) {
     for (const auto& [name, value] : environment_of(*launch)) variables[name] = value;
   }
+  // Agents of `--local` share their GPUs, which NCCL allows only to ranks that it takes for different hosts.
+  if (run.inputs().local() && run.live_nodes().size() > 1) variables["NCCL_HOSTID"] = node.name();
   return variables;
 }
 
