@@ -249,7 +249,8 @@ LaunchLine parse_launch_line(const v1::Launch& launch, PaddleRelease release) {
   line.command.assign(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(call->arguments));
   line.interpreter = call->interpreter;
   line.env = environment_of(launch);
-  line.workdir = launch.workdir();
+  line.wrappers = wrappers_in(line.command);
+  line.workdir = folder_after_wrappers(line.command, launch.workdir());
   read_arguments(line, words, release);
   FlagValues values = values_after_variables(line, release);
   read_values(line, values);

@@ -9,6 +9,7 @@
 
 #include "coordinator/inputs/launch_flags.h"
 #include "coordinator/inputs/launch_words.h"
+#include "coordinator/inputs/launch_wrappers.h"
 
 namespace muster {
 
@@ -39,6 +40,7 @@ struct LaunchLine {
 
   // The words up to the launcher's first argument.
   Words command;
+  LaunchWrappers wrappers;
   std::string interpreter;
   std::vector<TypedFlag> flags;
   std::string script;

@@ -94,6 +94,11 @@ def cut_off_caller(lab: LaunchLab) -> None:
         lab.drop(node, f"ip saddr {lab.address('n2')}")
 
 
+def add_ipv6(lab: LaunchLab) -> None:
+    for index, node in enumerate(lab.nodes):
+        lab.ip(node, f"address add fd00::{index + 1}/64 dev eth0 nodad")
+
+
 def two_faults(lab: LaunchLab) -> None:
     lab.resolve("n0", "n0", "127.0.1.1")
     lab.listen("n0", 8090)
@@ -178,6 +183,7 @@ FAULTY = [
     Scenario("master is no node", "--master 10.88.0.9:8090 --nnodes 3", "launch.no_master -"),
     Scenario("master is 127.0.0.1", "--master 127.0.0.1:8090 --nnodes 3", "launch.many_masters -"),
     Scenario("master without a port", "--master 10.88.0.1 --nnodes 3", "launch.refused -"),
+    Scenario("master by IPv6", "--master [fd00::2]:8090 --nnodes 3", "launch.refused -", add_ipv6),
     Scenario("count without a master", "--nnodes 3", "launch.many_masters -"),
     Scenario("master without a count", "--master 10.88.0.1:8090", "launch.node_count -"),
     Scenario("one node too few", "--master 10.88.0.1:8090 --nnodes 4", "launch.node_count -"),

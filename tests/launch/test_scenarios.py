@@ -51,6 +51,39 @@ def test_the_holder_of_a_port_is_named_and_another_port_offered():
     assert corrected_lines(answer)["n2"].endswith("--master 10.88.0.1:8092 --nnodes 3 train.py")
 
 
+def test_a_held_worker_port_is_named_and_stops_nothing():
+    scenario = Scenario("", f"{IPS} --nproc_per_node 2")
+    with lab_for(scenario) as lab:
+        holder = lab.listen("n2", 6071)
+        lab.listen("n1", 6072)
+        answer = predict(lab, scenario)
+    assert (answer.code, answer.findings) == (0, ["WARN launch.port_taken n2 FIX"])
+    assert f"port 6071 on n2: it is held by python3 (pid {holder})" in answer.finding("launch.port_taken")["evidence"]
+
+
+def test_calls_that_get_through_at_a_retest_are_no_firewall():
+    scenario = Scenario("", MASTER)
+    with lab_for(scenario) as lab:
+        lab.drop("n1", f"ip saddr {lab.address('n2')} tcp flags == syn numgen inc mod 1000 < 4")
+        answer = predict(lab, scenario)
+    assert (answer.code, answer.findings) == (0, [])
+
+
+def test_wrappers_are_seen_through_or_owned_up_to():
+    def findings(wrapper: str) -> list[str]:
+        check = [MUSTER, "check", "--only", "launch", "--format", "json", "--", *wrapper.split()]
+        return run(lab.inside("n0", [*check, *LAUNCH[1:], "--nproc_per_node=2", "inner.py"])).findings
+
+    with lab_for(Scenario("", "", nodes=())) as lab:
+        (lab.job_of("n0") / "src").mkdir()
+        (lab.job_of("n0") / "src/inner.py").touch()
+        for wrapper in ("nohup numactl -C 0", "conda run -n paddle", "env -C log"):
+            assert findings(wrapper) == ["FAIL launch.missing_file - FIX"], wrapper
+        for wrapper in ("env -C src", f"env --chdir={lab.job}/src", "apptainer exec --nv paddle.sif"):
+            assert findings(wrapper) == [], wrapper
+        assert findings("sudo docker run --gpus all paddle") == ["ERROR launch.not_predicted - FIX"]
+
+
 def test_no_line_is_offered_that_a_firewall_would_stop():
     scenario = scenario_called("master by name")
     with lab_for(scenario) as lab:

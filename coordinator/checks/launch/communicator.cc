@@ -115,7 +115,7 @@ void assess_communicator(const RunView& run, Assessment& out) {
     return;
   }
   const auto jobs = jobs_to_form(state.job);
-  if (jobs.empty()) out.add(state.job.names()).skip("the job does not use NCCL");
+  if (jobs.empty()) out.add(state.job.names()).skip("the job has no two ranks that use NCCL");
   auto attempts = communicator_attempts(run);
   for (const auto& launchers : jobs) {
     auto& result = out.add(launcher_names(launchers));

@@ -131,6 +131,28 @@ void find_unequal_workers(const LaunchJob& job, LaunchFaults& faults) {
        }});
 }
 
+// As under `srun --ntasks-per-node=8`. NCCL allows it only to ranks that it takes for different hosts.
+void find_launchers_on_one_gpu(const LaunchJob& job, LaunchFaults& faults) {
+  if (job.run->inputs().local()) return;  // its agents stand for nodes
+  std::map<std::pair<std::string, std::string>, const Launcher*> users;
+  gather_faults(job, faults, [&](const Launcher& launcher) -> std::optional<LaunchFault> {
+    const std::string host =
+        launcher.line.variable("NCCL_HOSTID").value_or(launcher.survey->hostname()) + machine_of(*launcher.node);
+    for (int worker = 0; worker < launcher.workers && launcher.backend == "nccl"; ++worker) {
+      const v1::Gpu* gpu = launcher.gpu_of(worker);
+      if (gpu == nullptr) continue;
+      const auto [user, is_first] = users.try_emplace({host, gpu->uuid()}, &launcher);
+      if (is_first) continue;
+      return LaunchFault{{.id = "launch.devices",
+                          .summary = "two launchers would share a GPU, and NCCL would exit with an error",
+                          .evidence = fmt::format("{} and {} both take GPU {} of {}", user->second->name(),
+                                                  launcher.name(), gpu->index(), launcher.survey->hostname()),
+                          .fix = "start one launcher on each node, or give each its own --gpus"}};
+    }
+    return std::nullopt;
+  });
+}
+
 }  // namespace
 
 void find_device_faults(const LaunchJob& job, LaunchFaults& faults) {
@@ -141,6 +163,7 @@ void find_device_faults(const LaunchJob& job, LaunchFaults& faults) {
   });
   const auto added = faults.begin() + static_cast<std::ptrdiff_t>(known);
   if (job.apart() || std::any_of(added, faults.end(), std::mem_fn(&LaunchFault::stops_job))) return;
+  find_launchers_on_one_gpu(job, faults);
   const auto [odd, usual] = odd_launchers(job, [](const Launcher& each) { return each.backend == "gloo" ? 0 : 1; });
   if (!odd.empty()) {
     faults.push_back({{.id = "launch.backend",

@@ -208,7 +208,7 @@ PaddleRelease paddle_release(const RunView& run, const v1::Node& node) {
 }
 
 std::string path_in_job(const LaunchLine& line, const std::string& path) {
-  if (path.empty() || (!path.starts_with('/') && line.workdir.empty())) return "";
+  if (path.empty() || !line.wrappers.hides_files.empty() || (!path.starts_with('/') && line.workdir.empty())) return "";
   return (std::filesystem::path(line.workdir) / path).string();
 }
 

@@ -115,7 +115,7 @@ const v1::Launch* launch_for(const RunView& run, const v1::Node& node);
 // The installed Paddle's, or else the newest.
 PaddleRelease paddle_release(const RunView& run, const v1::Node& node);
 
-// Absolute; empty when the job's folder is needed and not known.
+// Absolute; empty when the job's folder is needed and not known, or a wrapper has other files.
 std::string path_in_job(const LaunchLine& line, const std::string& path);
 
 // As typed. It has no launchers when no node was surveyed.

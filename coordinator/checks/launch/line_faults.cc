@@ -32,6 +32,21 @@ void replace_loopback_entry(const LaunchJob& job, Launcher& launcher) {
   launcher.edit.set_flag("ips", join(ips, ","));
 }
 
+// What stands between the brackets of [fd00::1]:8090; empty for any other master.
+std::string ipv6_in(const std::string& master) {
+  const size_t open = master.find('[');
+  return open == std::string::npos ? "" : master.substr(open + 1, master.find(']') - open - 1);
+}
+
+void replace_ipv6_master(const LaunchJob& job, Launcher& launcher) {
+  const std::string master = launcher.line.master.value_or("");
+  const Launcher* meant = job.holder_of(lower(ipv6_in(master)));
+  if (meant != nullptr && meant->usual != nullptr) {
+    launcher.edit.set_flag(
+        "master", master.substr(0, master.find('[')) + meant->usual->address() + master.substr(master.find(']') + 1));
+  }
+}
+
 void complete_master(const LaunchJob& /*job*/, Launcher& launcher) {
   const std::string master = launcher.line.master.value_or("");
   const bool etcd = launcher.line.mode == LaunchLine::Mode::kEtcd;
@@ -50,11 +65,20 @@ std::optional<LaunchFault> refusal_of(const Launcher& launcher) {
   }
   const bool dials = line.mode == LaunchLine::Mode::kHttpMaster || line.mode == LaunchLine::Mode::kEtcd;
   if (dials && !line.master.value_or("").empty() && line.master_port == 0) {
-    return refused_line(fmt::format("{} is {}, not HOST:PORT", launcher.origin_of("master"), in_quotes(*line.master)),
-                        complete_master);
+    const bool ipv6 = line.master->find("::") != std::string::npos || !ipv6_in(*line.master).empty();
+    return refused_line(fmt::format("{} is {}, {}", launcher.origin_of("master"), in_quotes(*line.master),
+                                    ipv6 ? "and the launcher knows only IPv4" : "not HOST:PORT"),
+                        ipv6 ? replace_ipv6_master : complete_master);
   }
   if (line.mode == LaunchLine::Mode::kAddressList && (line.start_port < 0 || line.start_port > kHighestTcpPort))
     return refused_line(fmt::format("{} is {}, not a port", launcher.origin_of("start_port"), line.start_port));
+  if (const std::string& wrapper = line.wrappers.hides_node; !wrapper.empty()) {
+    return LaunchFault{{.id = "launch.not_predicted",
+                        .severity = v1::ERROR,
+                        .summary = "the launcher would run in a container, which Muster cannot see into",
+                        .evidence = wrapper + " gives it a host name, variables and files of its own",
+                        .fix = "put `muster run --` inside the container, right before the interpreter"}};
+  }
   if (line.nproc_per_node > kMostWorkersOfNode) {
     return LaunchFault{{.id = "launch.not_predicted",
                         .severity = v1::ERROR,

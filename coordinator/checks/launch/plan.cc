@@ -68,7 +68,12 @@ void remark_on_assumptions(const LaunchJob& job, ResultDraft& result, Assessment
     out.remark(fmt::format("No Paddle was found on {}, so the launch is predicted for Paddle {}.{}.", first.name(),
                            kNewestPaddle.major_number, kNewestPaddle.minor_number));
   }
-  if (first.line.workdir.empty() && !first.line.script.starts_with('/'))
+  const LaunchWrappers& wrappers = first.line.wrappers;
+  if (!wrappers.hides_python.empty()) {
+    out.remark(fmt::format("{} gives the job its own {}, which Muster sees only when it is run inside.",
+                           wrappers.hides_python, wrappers.hides_files.empty() ? "Python" : "files"));
+  }
+  if (wrappers.hides_files.empty() && first.line.workdir.empty() && !first.line.script.starts_with('/'))
     out.remark("The script and the log folder were not looked for: name the job's folder with --workdir.");
 }
 

@@ -54,11 +54,9 @@ void count_ranks(LaunchJob& job) {
 
 std::string worker_endpoint(const Launcher& launcher, int worker) {
   const LaunchLine& line = launcher.line;
-  if (line.mode == LaunchLine::Mode::kAddressList)
-    return fmt::format("{}:{}", line.ips[*launcher.place], int64_t{line.start_port} + worker);
-  const auto fixed = parse_number<uint16_t>(line.variable("FLAGS_FIXED_PORT").value_or(""));
-  if (!fixed || launcher.release < PaddleRelease{3, 0}) return launcher.own + ":*";
-  return fmt::format("{}:{}", launcher.own, int64_t{*fixed} + line.rank + worker);
+  const auto port = worker_port(launcher, worker);
+  return fmt::format("{}:{}", line.mode == LaunchLine::Mode::kAddressList ? line.ips[*launcher.place] : launcher.own,
+                     port ? std::to_string(*port) : "*");
 }
 
 // A lone worker gets the whole list.
@@ -112,6 +110,14 @@ void order_launchers(LaunchJob& job) {
     order_by_key(job);
   }
   count_ranks(job);
+}
+
+std::optional<int64_t> worker_port(const Launcher& launcher, int worker) {
+  const LaunchLine& line = launcher.line;
+  if (line.mode == LaunchLine::Mode::kAddressList) return int64_t{line.start_port} + worker;
+  const auto fixed = parse_number<uint16_t>(line.variable("FLAGS_FIXED_PORT").value_or(""));
+  if (!fixed || launcher.release < PaddleRelease{3, 0}) return std::nullopt;
+  return int64_t{*fixed} + line.rank + worker;
 }
 
 StoreAddress store_address(const Launcher& launcher, const Launcher& host) {

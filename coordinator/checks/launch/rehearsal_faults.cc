@@ -44,6 +44,15 @@ LaunchFault taken_port_fault(const Launcher& launcher, const v1::LaunchRehearsal
   return fault;
 }
 
+// The workers of a dynamic-graph job only tell each other these ports.
+LaunchFault taken_worker_port_fault(const Launcher& launcher, const v1::LaunchRehearsal::TakenPort& taken) {
+  LaunchFault fault{taken_port_fault(launcher, taken).finding};
+  fault.finding.severity = v1::WARN;
+  fault.finding.summary =
+      fmt::format("a worker cannot have port {}, where only a static-graph job would listen", taken.port());
+  return fault;
+}
+
 void exempt_master(const LaunchJob& /*job*/, Launcher& launcher) {
   const std::string name = no_proxy_variable(launcher.line);
   const std::string list = launcher.line.variable(name).value_or("");
@@ -209,6 +218,8 @@ LaunchFaults rehearsal_faults(const LaunchJob& job, const Rehearsals& results) {
   for (size_t index = 0; index < results.size(); ++index) {
     for (const auto& taken : results[index].taken_ports())
       faults.push_back(taken_port_fault(job.launchers[index], taken));
+    if (results[index].has_taken_worker_port())
+      faults.push_back(taken_worker_port_fault(job.launchers[index], results[index].taken_worker_port()));
   }
   gather_faults(job, faults, [&](const Launcher& launcher) {
     return outside_fault(launcher, results[&launcher - job.launchers.data()]);

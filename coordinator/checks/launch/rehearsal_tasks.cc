@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 
@@ -10,8 +11,10 @@
 namespace muster {
 namespace {
 
-constexpr uint32_t kRehearsalPatienceMs = 300;
 constexpr std::chrono::seconds kRehearsalDeadline{30};
+
+// In a large job each node has many calls to make and to answer.
+uint32_t rehearsal_patience_ms(const LaunchJob& job) { return 250 + 5 * std::min<uint32_t>(job.launchers.size(), 64); }
 
 void offer_port(v1::LaunchRehearsalTask& task, const std::string& service, const std::string& address, int first,
                 int last) {
@@ -52,17 +55,28 @@ void rehearse_transport(const Transport& transport, v1::LaunchRehearsalTask& tas
   if (transport.library == "gloo") call.set_highest_address(transport.address);
 }
 
+// Only where the line fixes them: those that Paddle draws are free.
+void name_worker_ports(const Launcher& launcher, v1::LaunchRehearsalTask& task) {
+  for (int worker = 0; worker < launcher.workers; ++worker) {
+    const int64_t port = worker_port(launcher, worker).value_or(0);
+    const auto is_offered = [&](const auto& offer) { return offer.first_port() == port; };
+    if (port > 0 && port <= UINT16_MAX && std::ranges::none_of(task.offers(), is_offered)) task.add_worker_ports(port);
+  }
+}
+
 }  // namespace
 
 Tasks rehearsal_tasks(const LaunchJob& job) {
   const Launchers hosts = job.store_hosts();
   const std::set<const Launcher*> has_store(hosts.begin(), hosts.end());
   const auto master = std::ranges::find_if(job.launchers, &Launcher::serves_master);
+  std::map<std::string, int> on_stack;
+  for (const auto& launcher : job.launchers) ++on_stack[launcher.stack];
   Tasks tasks;
   for (const auto& launcher : job.launchers) {
     const LaunchLine& line = launcher.line;
     v1::LaunchRehearsalTask task;
-    task.set_patience_ms(kRehearsalPatienceMs);
+    task.set_patience_ms(rehearsal_patience_ms(job));
     task.set_clock_node(hosts.front()->name());
     if (master != job.launchers.end()) {
       if (&launcher == &*master) offer_port(task, kMasterService, launcher.own, line.master_port, line.master_port);
@@ -78,6 +92,8 @@ Tasks rehearsal_tasks(const LaunchJob& job) {
       if (has_store.contains(&launcher)) offer_store(launcher, task);
       task.add_calls()->set_service(kStoreService);
     }
+    // Launchers that share a network stack would find each other's listeners.
+    if (job.world_of(launcher) > 1 && on_stack[launcher.stack] == 1) name_worker_ports(launcher, task);
     rehearse_transport(transport_of(job, launcher), task);
     tasks.emplace_back(make_task(launcher.name(), task, kRehearsalDeadline)).set_lane("launch");
   }

@@ -1,6 +1,7 @@
 #include "coordinator/checks/launch/rehearsed.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "coordinator/checks/collective/allreduce.h"
 
@@ -54,6 +55,7 @@ Rehearsed replay_rehearsals(const RunView& run) {
     const auto results = rehearsal_results(state.job, state.trials);
     if (results.empty()) break;
     const LaunchFaults faults = rehearsal_faults(state.job, results);
+    std::erase_if(state.faults, std::not_fn(&LaunchFault::stops_job));  // a warning is found again, if it still holds
     state.faults.insert(state.faults.end(), faults.begin(), faults.end());
     state.passed = diagnosis.starts() && std::ranges::none_of(faults, &LaunchFault::stops_job);
     if (!amend_all(faults, state.job)) break;

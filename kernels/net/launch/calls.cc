@@ -62,20 +62,27 @@ void call_through_proxy(const v1::Listeners::Listener& proxy, v1::LaunchRehearsa
 
 void make_call(RehearsedCall& call, std::chrono::milliseconds patience) {
   auto& attempt = call.attempt;
+  attempt.clear_error();
+  attempt.clear_http_status();
+  call.unheard = false;
   const auto to = attempt.through_proxy() ? resolved_listener(call.proxy_host, call.proxy_port)
                                           : resolved_listener(attempt.address(), attempt.port());
+  const auto start = Clock::now();
   if (to.address().empty()) {
     attempt.set_error("the name does not resolve");
+    call.worth_retest = false;
   } else if (attempt.through_proxy()) {
     call_through_proxy(to, attempt, patience);
   } else if (call.peer == nullptr) {
     attempt.set_error(dial_patiently(to, "", patience).error);
   } else if (const auto reading = probe_peer({any_address_for(to), call.peer, &to}, patience); !reading.connected) {
     attempt.set_error(reading.error);
+    call.unheard = reading.error.starts_with("connected");
   } else {
     call.peer_ahead_s = reading.peer_ahead_s;
     if (!reading.full_packet_arrived) attempt.set_error("it connects, and large packets are lost");
   }
+  call.seconds = seconds_since(start);
 }
 
 }  // namespace muster

@@ -18,9 +18,16 @@ struct RehearsedCall {
   std::string proxy_host;
   uint32_t proxy_port = 0;
   std::optional<double> peer_ahead_s;
+  // False when it would not help, as with a name that does not resolve.
+  bool worth_retest = true;
+  // The peer's kernel took the connection, and its process has not answered yet.
+  bool unheard = false;
+  double seconds = 0;
+
+  bool failed() const { return !attempt.error().empty(); }
 };
 
-// Tries three times, each with twice the patience.
+// Tries three times, each with twice the patience. It may be called again.
 void make_call(RehearsedCall& call, std::chrono::milliseconds patience);
 
 }  // namespace muster

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
-#include <future>
 #include <memory>
 #include <system_error>
 
@@ -13,13 +12,12 @@
 #include "common/text.h"
 #include "kernels/net/launch/calls.h"
 #include "kernels/net/launch/port_holder.h"
+#include "kernels/net/launch/retests.h"
 #include "kernels/net/responder.h"
 #include "kernels/net/tcp.h"
 
 namespace muster {
 namespace {
-
-using RehearsalOffer = v1::LaunchRehearsalTask::Offer;
 
 // As many as Paddle's launcher tries.
 constexpr int kMostTrialBinds = 100;
@@ -55,17 +53,17 @@ OpenPort open_first_free(const std::string& address, int first, int last) {
   return opened;
 }
 
-v1::LaunchRehearsal::TakenPort taken_port(const RehearsalOffer& offer, int error) {
+v1::LaunchRehearsal::TakenPort taken_port(const std::string& service, uint16_t port, int error) {
   v1::LaunchRehearsal::TakenPort taken;
-  taken.set_service(offer.service());
-  taken.set_port(offer.first_port());
+  taken.set_service(service);
+  taken.set_port(port);
   taken.set_error(lower(std::generic_category().message(error)));
   if (error == EADDRINUSE) {
-    const PortHolder holder = find_port_holder(offer.first_port());
+    const PortHolder holder = find_port_holder(port);
     taken.set_pid(holder.pid);
     taken.set_program(holder.program);
   }
-  const int next = std::clamp<int>(static_cast<int>(offer.first_port()) + 1, IPPORT_RESERVED, UINT16_MAX);
+  const int next = std::clamp<int>(port + 1, IPPORT_RESERVED, UINT16_MAX);
   taken.set_free_port(open_first_free("0.0.0.0", next, UINT16_MAX).port);
   return taken;
 }
@@ -77,7 +75,7 @@ std::vector<UniqueFd> open_offers(const v1::LaunchRehearsalTask& task, v1::Liste
     auto opened = open_first_free(offer.everywhere() ? "0.0.0.0" : offer.address(),
                                   static_cast<int>(offer.first_port()), static_cast<int>(offer.last_port()));
     if (!opened.socket) {
-      *result.add_taken_ports() = taken_port(offer, opened.error);
+      *result.add_taken_ports() = taken_port(offer.service(), offer.first_port(), opened.error);
       continue;
     }
     auto& listener = *own.add_listeners();
@@ -87,6 +85,16 @@ std::vector<UniqueFd> open_offers(const v1::LaunchRehearsalTask& task, v1::Liste
     sockets.push_back(std::move(opened.socket));
   }
   return sockets;
+}
+
+// Nothing calls them, so each is closed at once.
+void try_worker_ports(const v1::LaunchRehearsalTask& task, v1::LaunchRehearsal& result) {
+  for (const uint32_t port : task.worker_ports()) {
+    const OpenPort opened = open_port("0.0.0.0", static_cast<uint16_t>(port));
+    if (opened.socket) continue;
+    *result.mutable_taken_worker_port() = taken_port("worker", port, opened.error);
+    return;
+  }
 }
 
 // Each node starts with itself and its successors, so that in a large job every node is called by some.
@@ -109,17 +117,9 @@ void plan_calls(const v1::LaunchRehearsalTask::Call& wanted, const std::vector<v
   }
 }
 
-// All at once, since a dead peer costs the whole patience.
-void make_calls(std::vector<RehearsedCall>& calls, std::chrono::milliseconds patience) {
-  constexpr size_t kMostCalls = 512;
-  if (calls.size() > kMostCalls) throw TaskError::unavailable("the rehearsal has too many calls");
-  std::vector<std::future<void>> going;
-  for (auto& call : calls) going.push_back(std::async(std::launch::async, make_call, std::ref(call), patience));
-  for (auto& call : going) call.get();
-}
-
 v1::LaunchRehearsal rehearse_launch(const v1::LaunchRehearsalTask& task, TaskContext& context) {
   v1::LaunchRehearsal result;
+  try_worker_ports(task, result);
   auto own = introduction(context);
   const Responder responder(open_offers(task, own, result), own.token());
   const auto group = exchange_listeners(context, own);
@@ -132,13 +132,12 @@ v1::LaunchRehearsal rehearse_launch(const v1::LaunchRehearsalTask& task, TaskCon
     attempt.set_address(server.address());
     attempt.set_port(server.port());
   }
-  make_calls(calls, std::chrono::milliseconds(task.patience_ms()));
+  make_calls_with_retests(calls, std::chrono::milliseconds(task.patience_ms()), context);
   for (const auto& call : calls) {
-    if (!call.attempt.error().empty()) *result.add_failed_calls() = call.attempt;
+    if (call.failed()) *result.add_failed_calls() = call.attempt;
     if (call.peer_ahead_s && call.attempt.peer() == task.clock_node()) result.set_clock_ahead_s(-*call.peer_ahead_s);
   }
   result.set_calls(calls.size() - result.failed_calls_size());
-  context.all_gather("done", "");
   return result;
 }
 
