@@ -13,6 +13,7 @@
 #include "coordinator/cli/run_history.h"
 #include "coordinator/judge/judge.h"
 #include "coordinator/meeting/addresses.h"
+#include "coordinator/meeting/assembly.h"
 #include "coordinator/meeting/attending.h"
 #include "coordinator/meeting/leading.h"
 #include "coordinator/meeting/roll.h"
@@ -77,20 +78,17 @@ v1::Decision JointCheck::inconclusive(const std::string& why) const {
 }
 
 v1::Decision JointCheck::meet(const MeetingPlan& plan) {
-  const Invitation invitation(plan, secret_ ? *secret_ : secret_in(own_folder()));
-  const auto patience = Patience::of(terms_.join_seconds, interrupt_);
-  // Where the line gives no count of nodes, there may be no leader to wait for.
-  constexpr double kUncountedSeconds = 10;
-  LeaderSearch found = find_leader(plan, invitation, own_, own_folder(),
-                                   plan.most == 0 ? patience.at_most(kUncountedSeconds) : patience, tell_user);
-  if (found.line) return follow(std::move(found));
-  if (interrupted()) return inconclusive("interrupted while waiting for the leader");
-  if (!found.lead) return plan.most == 0 ? lead({}) : miss_leader(plan.leader_name, found.why_not_found);
-
+  const std::string secret = secret_ ? *secret_ : secret_in(own_folder());
   allow_many_sockets();
-  const Gathering gathering = gather(plan, invitation, own_, patience, tell_user);
-  found = {};
-  return interrupted() ? inconclusive("interrupted while waiting for the other nodes") : lead(gathering);
+  Assembly assembly =
+      assemble({.plan = plan, .secret = secret, .own = own_, .notes = own_folder(), .shares_notes = !secret_},
+               Patience::of(terms_.join_seconds, interrupt_), tell_user);
+  if (assembly.found.line) return follow(std::move(assembly.found));
+  if (interrupted())
+    return inconclusive(
+        fmt::format("interrupted while waiting for {}", assembly.gathering ? "the other nodes" : "the leader"));
+  if (assembly.gathering) return lead(*assembly.gathering);
+  return plan.most == 0 ? lead({}) : miss_leader(plan.leader_name, assembly.found.why_not_found);
 }
 
 v1::Decision JointCheck::lead(const Gathering& gathering) {

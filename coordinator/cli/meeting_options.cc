@@ -47,7 +47,10 @@ std::optional<MeetingPlan> plan_meeting(const Settings& settings, const v1::Laun
   if (plan && leader) {
     plan->leader_hosts = {leader->name};
     if (!plan->under_scheduler()) plan->leader_name = leader->name;
-    if (leader->port != kAgentPort) plan->port = leader->port;
+    if (leader->port != kAgentPort) {
+      plan->port = leader->port;
+      plan->id += " at " + std::to_string(leader->port);
+    }
   }
   return plan;
 }

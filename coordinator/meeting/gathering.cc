@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <random>
 #include <tuple>
+#include <utility>
 
 #include "common/text.h"
 #include "coordinator/inputs/host_list.h"
@@ -38,6 +40,7 @@ class Gatherer {
       if (quorum == Quorum::kShort && reminder_.over()) remind();
     }
     Gathering gathering{.missing = missing(), .evidence = evidence()};
+    if (!members_.empty()) await_turn(gathering.turn);
     std::ranges::stable_sort(members_, {}, [](const Member& member) {
       return std::tuple(member.join.rank(), member.join.name().size(), member.join.name());
     });
@@ -52,14 +55,54 @@ class Gatherer {
     for (auto& arrival : unannounced_) {
       auto message = arrival.line->receive(Patience::of(0));
       if (!message || !message->has_join()) continue;
-      patience_ = patience_.at_most(std::max(0.0, std::min(message->join().patience_s(), patience_.seconds_left())));
-      linger_ = Patience::of(kLingerSeconds);
       message->mutable_join()->set_name(printable(message->join().name()));
       message->mutable_join()->set_host(printable(message->join().host()));
-      members_.push_back({std::move(arrival), std::move(*message->mutable_join())});
+      unseated_.push_back({std::move(arrival), std::move(*message->mutable_join())});
     }
     std::erase_if(unannounced_, [](const Arrival& arrival) { return !arrival.line || !arrival.line->end().empty(); });
-    std::erase_if(members_, [](const Member& member) { return !member.arrival.line->end().empty(); });
+    const auto has_left = [](const Member& member) {
+      return !member.arrival.line || !member.arrival.line->end().empty();
+    };
+    std::erase_if(members_, has_left);
+    for (auto& member : unseated_) {
+      if (!plan_.one_per_node || !has_node_of(member.join)) seat(std::move(member));
+    }
+    std::erase_if(unseated_, has_left);
+  }
+
+  bool has_node_of(const v1::Join& join) const {
+    return std::ranges::any_of(joins(), [&](const v1::Join* seated) {
+      return seated->name() == join.name() && std::ranges::equal(seated->addresses(), join.addresses());
+    });
+  }
+
+  void seat(Member member) {
+    patience_ = patience_.at_most(std::max(0.0, std::min(member.join.patience_s(), patience_.seconds_left())));
+    linger_ = Patience::of(kLingerSeconds);
+    members_.push_back(std::move(member));
+  }
+
+  // Any user can hold a node's turn, so the wait is bounded.
+  void await_turn(NodeTurn& turn) {
+    constexpr double kLongestSeconds = 120;
+    const auto patience = patience_.at_most(kLongestSeconds);
+    std::vector<Line*> lines;
+    for (const auto& member : members_) lines.push_back(member.arrival.line.get());
+    std::random_device random;
+    for (bool told = false; !turn.take_with(lines, patience) && !patience.cancelled();) {
+      if (patience.over()) return tell_all("another job's check still runs on these nodes, so rates may read low");
+      if (!std::exchange(told, true)) tell_all("waiting for another job's check of these nodes to end");
+      patience.at_most(std::uniform_real_distribution(0.1, 0.5)(random)).sit_out();
+    }
+  }
+
+  void tell_all(const std::string& news) {
+    say_(news);
+    v1::LineMessage message;
+    message.set_waiting(news);
+    for (const auto& member : members_) {
+      if (!plan_.under_scheduler()) member.arrival.line->send(message);
+    }
   }
 
   Joins joins() const {
@@ -95,13 +138,8 @@ class Gatherer {
   }
 
   void remind() {
-    v1::LineMessage message;
-    message.set_waiting(fmt::format("waiting for {}, for up to {:.0f} s more ({})", fold_host_names(missing()),
-                                    patience_.seconds_left(), evidence()));
-    say_(message.waiting());
-    for (const auto& member : members_) {
-      if (!plan_.under_scheduler()) member.arrival.line->send(message);
-    }
+    tell_all(fmt::format("waiting for {}, for up to {:.0f} s more ({})", fold_host_names(missing()),
+                         patience_.seconds_left(), evidence()));
     reminder_ = Patience::of(kReminderSeconds);
   }
 
@@ -113,6 +151,7 @@ class Gatherer {
   Patience linger_ = Patience::of(kLingerSeconds);
   Patience reminder_ = Patience::of(kFirstReminderSeconds);
   std::vector<Arrival> unannounced_;
+  std::vector<Member> unseated_;
   std::vector<Member> members_;
   std::set<std::string> warned_;
 };

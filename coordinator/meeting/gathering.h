@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "coordinator/meeting/door.h"
+#include "coordinator/meeting/node_turn.h"
 
 namespace muster {
 
@@ -23,9 +24,10 @@ struct Gathering {
   std::vector<std::string> missing;
   // What is known of why they are missing.
   std::string evidence;
+  NodeTurn turn;
 };
 
-// Waits until all have come, or until the patience of the one that has waited longest is over.
+// Waits until all have come, or until the patience of the one that has waited longest is over, and then for its turn.
 // The ports are free again when it returns. Throws std::runtime_error when it cannot listen.
 Gathering gather(const MeetingPlan& plan, const Invitation& invitation, const v1::Join& own, const Patience& patience,
                  const Say& say);

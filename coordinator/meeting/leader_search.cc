@@ -1,12 +1,9 @@
 #include "coordinator/meeting/leader_search.h"
 
 #include <fmt/format.h>
-#include <sys/un.h>
 
 #include <algorithm>
-#include <cstddef>
 #include <random>
-#include <thread>
 
 #include "common/text.h"
 #include "coordinator/meeting/addresses.h"
@@ -14,16 +11,6 @@
 
 namespace muster {
 namespace {
-
-// An abstract socket has the scope of a port, and goes when its process does.
-UniqueFd claim_lead(const Invitation& invitation) {
-  const std::string name = "muster-lead-" + hex_of(keyed_digest(invitation.key, "lead").substr(0, 8));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  name.copy(&address.sun_path[1], name.size());
-  UniqueFd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + name.size());
-  return ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), size) == 0 ? std::move(socket) : UniqueFd();
-}
 
 class LeaderSeeker {
  public:
@@ -40,10 +27,9 @@ class LeaderSeeker {
       if (take_lead(addresses, found)) return found;
       found.line = knock_at(addresses);
       if (found.line && await_begin(found)) return found;
-      found.line.reset();
+      found = {};
       if (reminder_.over() && plan_.brings_agent && plan_.most != 0) remind();
-      const auto pause = patience_.at_most(std::min(0.03 + seconds_since(start) / 10, kLongestPause));
-      while (!pause.over()) std::this_thread::sleep_for(kWaitStep);
+      patience_.at_most(std::min(0.03 + seconds_since(start) / 10, kLongestPause)).sit_out();
     } while (!patience_.over());
     found.why_not_found = trouble_;
     return found;
@@ -52,7 +38,7 @@ class LeaderSeeker {
  private:
   bool take_lead(const std::vector<std::string>& addresses, LeaderSearch& found) {
     if (plan_.elects() ? !is_vacant(addresses) : !plan_.leads.value_or(is_this_node(addresses))) return false;
-    found.lead = claim_lead(invitation_);
+    found.lead = claim_name("muster-lead-" + hex_of(keyed_digest(invitation_.key, "lead").substr(0, 8)));
     if (!found.lead || !uses_notes()) return static_cast<bool>(found.lead);
     if (!plan_.elects()) LeaderNote::remove(notes_, invitation_.tag);
     found.note = LeaderNote::leave(notes_, invitation_.tag, {own_.addresses().begin(), own_.addresses().end()});
@@ -128,6 +114,7 @@ class LeaderSeeker {
     const auto patience = Patience::of(patience_.seconds_left() + kLeadersDelay, patience_.cancel);
     while (const auto news = found.line->receive(patience)) {
       if (news->has_waiting()) say_(printable(news->waiting()));
+      if (news->has_turn()) found.turn.answer(news->turn(), *found.line);
       found.begin = news->begin();
       if (news->has_begin()) return true;
     }

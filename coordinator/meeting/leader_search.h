@@ -21,6 +21,7 @@ struct LeaderSearch {
   std::string why_not_found;
 
   v1::Begin begin;
+  NodeTurn turn;
 };
 
 // A leader that goes away before the check begins is looked for again, since its line may be typed anew.

@@ -150,12 +150,14 @@ std::optional<MeetingPlan> plan_of_launch(const LaunchLine& line, const std::str
 std::optional<MeetingPlan> plan_of_hosts(const std::vector<std::string>& hosts) {
   if (hosts.size() < 2) return std::nullopt;
   const auto size = static_cast<uint32_t>(hosts.size());
+  const auto is_loopback = [](const std::string& host) { return Host{host}.is_loopback(); };
   return MeetingPlan{.id = "hosts " + join(hosts, ","),
                      .leader_hosts = {hosts.front()},
                      .leader_name = hosts.front(),
                      .least = size,
                      .most = size,
-                     .roster = hosts};
+                     .roster = hosts,
+                     .one_per_node = std::ranges::none_of(hosts, is_loopback)};
 }
 
 }  // namespace muster

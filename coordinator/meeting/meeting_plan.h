@@ -35,6 +35,8 @@ struct MeetingPlan {
   uint32_t most = 0;
   // The nodes' names or addresses, as far as they are known. It serves to name those that do not come.
   std::vector<std::string> roster;
+  // A node's second member belongs to another job, and waits for the next meeting.
+  bool one_per_node = false;
 
   // srun or mpirun, which gathers the output of all members.
   bool under_scheduler() const { return leads.has_value(); }

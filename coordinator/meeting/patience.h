@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <thread>
 
 #include "common/numbers.h"
 
 namespace muster {
+
+// A wait looks at its flag this often.
+inline constexpr std::chrono::milliseconds kWaitStep{20};
 
 // How long a wait may last: until a moment, or until a flag is raised.
 struct Patience {
@@ -21,9 +25,10 @@ struct Patience {
   double seconds_left() const { return std::max(0.0, -seconds_since(until)); }
   Patience at_most(double seconds) const { return {std::min(until, of(seconds).until), cancel}; }
   Patience at_least(double seconds) const { return {std::max(until, of(seconds).until), cancel}; }
-};
 
-// A wait looks at its flag this often.
-inline constexpr std::chrono::milliseconds kWaitStep{20};
+  void sit_out() const {
+    while (!over()) std::this_thread::sleep_for(kWaitStep);
+  }
+};
 
 }  // namespace muster

@@ -24,8 +24,12 @@ AgentFleet::AgentFleet(const FleetOptions& options, v1::Record& record, const Ru
       pool_(endpoints_of(options), options.tls, record.inputs().run_id()) {
   const double timeout_s = record.inputs().timeout_s();
   const double spare_s = timeout_s - record.inputs().soak_s();
+  // A short-lived agent is known to be there, and has yet to start.
+  const bool short_lived =
+      std::ranges::any_of(options.agents, [](const auto& agent) { return agent.known.has_value(); });
   const LeasingPatience patience{
-      .answer_s = std::min(4 + static_cast<double>(options.agents.size()) / 1000, std::max(timeout_s / 3, 1.0)),
+      .answer_s = std::min((short_lived ? 30 : 4) + static_cast<double>(options.agents.size()) / 1000,
+                           std::max(timeout_s / 3, 1.0)),
       .busy_s = options.wait_when_busy ? std::max(spare_s * 2 / 3, spare_s - 300) : std::min(2.0, timeout_s / 4)};
   for (size_t seat = 0; seat < options.agents.size(); ++seat) {
     if (const auto& known = options.agents[seat].known; known && known->has_absence())

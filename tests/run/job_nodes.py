@@ -26,8 +26,11 @@ class Typed:
                 command, env=clean_environment(env), cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
             )
 
+    def said(self) -> str:
+        return self._err.read_text()
+
     def await_saying(self, words: str) -> None:
-        wait_until(lambda: words in self._err.read_text(), f"it says {words!r}")
+        wait_until(lambda: words in self.said(), f"it says {words!r}")
 
     def answer(self, patience: float = 120) -> Answer:
         code = self.process.wait(patience)

@@ -92,6 +92,35 @@ def test_a_leader_that_never_comes_is_named(job):
     assert "no muster waits for this job" in given[0].out
 
 
+def test_a_master_that_is_no_node_or_each_node_is_found_without_the_wait(job):
+    for master, finding in [("10.88.0.9:8090", "launch.no_master"), ("127.0.0.1:8090", "launch.many_masters")]:
+        given = job.everywhere(*LAUNCH_RUN, *job.line("--master", master, "--nnodes", "3"))
+        assert (outcomes(given), len(verdicts(given))) == (STOPPED, 1), given
+        assert f"[{finding}]" in given[2].out
+        assert job.leftovers() == []
+
+
+def test_a_late_master_still_leads(job):
+    early = [job.muster(node, *LAUNCH_RUN, *job.line()) for node in ("n1", "n2")]
+    wait_until(lambda: list(job.home.glob(".muster/leader-*")), "the others look for each other")
+    given = answers([job.muster("n0", *LAUNCH_RUN, *job.line()), *early])
+    assert (outcomes(given), "3 nodes passed" in given[0].out) == (RAN, True)
+    assert job.leftovers() == []
+
+
+def test_two_jobs_with_one_list_of_peers_meet_in_turn(job):
+    command = (*RUN, "--peers", "n0,n1", "--", "echo", "job: any")
+    typed = [job.muster("n0", *command) for _ in range(2)]
+    wait_until(lambda: any("waiting for n1" in each.said() for each in typed), "the leader waits")
+    given = answers([*typed, *(job.muster("n1", *command) for _ in range(2))])
+    assert ["Ready hosts: n[0-1]" in answer.out for answer in given] == [True] * 4
+
+
+def test_a_line_that_srun_would_spread_waits_for_no_peer(job):
+    answer = job.muster("n0", "run", "--only", "mpi", "--", "echo", "srun", *job.line()[1:]).answer()
+    assert (answer.code, "type `srun ... muster run" in answer.err, "waiting" in answer.err) == (0, True, False)
+
+
 def test_nodes_may_be_late_and_be_typed_again(job):
     early, leader = job.muster("n1", *RUN, *job.line()), job.muster("n0", *RUN, *job.line())
     early.await_saying("waiting for peer-3")
@@ -144,6 +173,17 @@ def test_two_jobs_on_the_same_nodes_meet_apart(job):
     given = answers([job.muster(node, *RUN, *lines[line]) for node, line in places])
     assert ["Ready hosts: n[0-1]" in answer.out for answer in given] == [True, False, True, False]
     assert "Ready hosts: n[0,2]" in given[3].out
+
+
+def test_a_job_waits_for_the_check_of_another_that_shares_a_node(job):
+    first = [job.muster(node, *LONG_RUN, "--peers", "n0,n1", "--", "true") for node in ("n0", "n1")]
+    job.await_worker("n1", "muster-worker-net")
+    second = [job.muster(node, *RUN, "--peers", "n2,n1", "--", "echo", "job: any") for node in ("n2", "n1")]
+    second[1].await_saying("waiting for another job's check")
+    assert not any("muster-worker" in path for path in job.cluster.programs("n2"))
+    first[0].process.terminate()
+    given = answers([*second, *first])
+    assert (outcomes(given), "2 nodes passed" in given[0].out) == (RAN[:2] + STOPPED[:2], True)
 
 
 def test_nodes_meet_through_a_firewall_that_opens_only_the_masters_port(job):

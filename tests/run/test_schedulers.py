@@ -75,3 +75,12 @@ def test_a_paddlejobs_missing_pod_is_named(job):
     command = ("run", *CHECK[1:3], "--join-timeout", "3", *job.line("--log_dir", "log"))
     given = answers([job.muster(node, *command, PADDLE_TRAINER_ENDPOINTS=endpoints) for node in ("n0", "n1")])
     assert "10.88.0.3: the node did not join" in given[1].out
+
+
+def test_a_paddlejobs_variables_bring_a_scripts_nodes_together(job):
+    command = ("run", *CHECK[1:3], "--", "sh", "-c", "echo job: any")
+    variables = {"PADDLE_MASTER": "n1:8090", "PADDLE_NNODES": "3"}
+    given = job.everywhere(*command, **variables)
+    assert (outcomes(given), "3 nodes passed" in given[0].out) == (["0 ran"] * 3, True)
+    as_worker = job.muster("n0", *command, **variables, PADDLE_LOCAL_RANK="0").answer()
+    assert (as_worker.code, "waiting" in as_worker.err) == (0, False)

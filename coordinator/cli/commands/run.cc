@@ -28,13 +28,25 @@ Flags flags_of_run() {
 void read_job_line(Settings settings, v1::Inputs& inputs) {
   const auto words = settings.all(kLaunchSetting);
   try {
-    make_launch(words, {}, "");
+    const std::string spreads = parse_launch_line(make_launch(words, {}, "")).wrappers.spreads;
+    if (!spreads.empty())
+      throw InputError(fmt::format("{0} starts it elsewhere: type `{0} ... muster run -- ...`", spreads));
   } catch (const InputError& error) {
     if (find_launcher(split(join(words, " "))))
       fmt::print(stderr, "muster: the launch line is not checked, since {}\n", error.what());
     settings.erase(kLaunchSetting);
   }
   read_launches(settings, inputs);
+}
+
+// The line of a job that starts the launcher from a script, as far as a PaddleJob's variables tell it. A worker has
+// such variables too, and no peer that would come.
+std::optional<v1::Launch> launch_of_variables() {
+  const Environment variables = current_environment();
+  v1::Launch launch = make_launch({"fleetrun", "script"}, variables, "");
+  const LaunchLine line = parse_launch_line(launch);
+  if (!line.master || line.nnodes < 2 || variables.contains("PADDLE_LOCAL_RANK")) return std::nullopt;
+  return launch;
 }
 
 int conclude(const v1::Decision& decision, bool aloud) {
@@ -51,7 +63,8 @@ int check_and_run(const Settings& settings, const Services& services) {
   v1::Inputs inputs = inputs_of(settings);
   choose_checks(settings, inputs);
   read_job_line(settings, inputs);
-  auto plan = plan_meeting(settings, inputs.launches().empty() ? nullptr : &inputs.launches(0));
+  const auto launch = inputs.launches().empty() ? launch_of_variables() : inputs.launches(0);
+  auto plan = plan_meeting(settings, launch ? &*launch : nullptr);
   const JointCheck::Terms terms{
       .join_seconds = settings.seconds("join-timeout").value_or(kUsualJoinSeconds),
       .stops_when_inconclusive = settings.choice("on-inconclusive", {"run", "stop"}) == "stop",
