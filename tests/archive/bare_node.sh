@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Unpacks the given archive in a root folder that has nothing but glibc, and checks it as a cluster of two.
+# That is the glibc of SYSROOT, where the build has one, and else this machine's.
 set -euo pipefail
 archive=$1
 
@@ -19,6 +20,11 @@ prefix="/opt/moved here"
 
 copy_glibc() {
   local folder name
+  if [[ -n ${SYSROOT:-} ]]; then
+    mkdir "$root/lib64"
+    cp --dereference "$SYSROOT"/lib64/*.so.* "$root/lib64"
+    return
+  fi
   folder=$(dirname "$(ldd /bin/sh | awk '$1 == "libc.so.6" { print $3 }')")
   cp --parents --dereference "$(ldd /bin/sh | grep -o '/[^ ]*ld-linux[^ ]*')" "$root"
   for name in libc.so.6 libm.so.6 libdl.so.2 librt.so.1 libutil.so.1 libpthread.so.0 libresolv.so.2; do

@@ -1,6 +1,9 @@
 """scripts/add_nvidia_libraries.py. The real libraries are too large to copy in every test run."""
 
+import json
+
 from deploy.release import script
+from lab.program import muster
 
 CUDA_12 = ["libcublasLt.so.12", "libnvrtc.so.12", "libnvrtc-builtins.so.12.8"]
 CUDA_13 = ["libcublasLt.so.13", "libnvrtc.so.13", "libnvrtc-builtins.so.13.0"]
@@ -42,3 +45,13 @@ def test_what_is_missing_is_named_and_nothing_is_added(tmp_path):
         prefix = install_with(tmp_path / worker, worker)
         answer = script("add_nvidia_libraries.py", prefix, libraries)
         assert (answer.code, cause in answer.err, (prefix / "lib").exists()) == (1, True, False)
+
+
+def test_the_report_says_whose_libraries_were_used(tmp_path):
+    record = muster("check", "--only", "env", "--format", "json").record
+    used = ["/opt/m/lib/muster-nvidia/libnccl.so.2", "/opt/muster-nvidia/libcudnn.so.9"]
+    task = {"node": record["nodes"][0]["name"], "gpus": ["GPU-0"]}
+    record["evidence"]["trials"].append({"task": task, "outcome": {"libraries": used}})
+    (tmp_path / "record.json").write_text(json.dumps(record))
+    report = " ".join(muster("judge", tmp_path / "record.json").out.split())
+    assert f"tested with Muster's own {used[0]}, the node's {used[1]}." in report
