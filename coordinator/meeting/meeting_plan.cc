@@ -79,7 +79,8 @@ std::vector<std::string> distinct_hosts(const std::vector<std::string>& entries)
   std::vector<std::string> hosts;
   std::unordered_set<std::string> seen;
   for (const auto& entry : entries) {
-    std::string host = printable(trim(std::string_view(entry).substr(0, entry.find(':'))));
+    const size_t port = std::ranges::count(entry, ':') == 1 ? entry.find(':') : std::string::npos;  // else IPv6
+    std::string host = printable(trim(std::string_view(entry).substr(0, port)));
     if (!host.empty() && seen.insert(host).second) hosts.push_back(std::move(host));
   }
   return hosts;

@@ -69,6 +69,14 @@ def test_calls_that_get_through_at_a_retest_are_no_firewall():
     assert (answer.code, answer.findings) == (0, [])
 
 
+def test_a_link_that_loses_large_packets_is_not_called_a_firewall():
+    scenario = Scenario("", IPS)
+    with lab_for(scenario) as lab:
+        lab.drop("n0", "tcp dport != 7341 meta length > 1000")
+        answer = predict(lab, scenario)
+    assert (failures(answer), "MTU" in answer.finding("launch.blocked")["fix"]) == (["launch.blocked n0"], True)
+
+
 def test_wrappers_are_seen_through_or_owned_up_to():
     def findings(wrapper: str) -> list[str]:
         check = [MUSTER, "check", "--only", "launch", "--format", "json", "--", *wrapper.split()]

@@ -100,6 +100,13 @@ def test_a_master_that_is_no_node_or_each_node_is_found_without_the_wait(job):
         assert job.leftovers() == []
 
 
+def test_nodes_that_are_listed_by_ipv6_meet_to_be_told_so(job):
+    for index, node in enumerate(job.nodes):
+        job.cluster.ip(node, f"address add fd00::{index + 1}/64 dev eth0 nodad")
+    given = job.everywhere(*LAUNCH_RUN, *job.line("--ips", "fd00::1,fd00::2,fd00::3"))
+    assert (outcomes(given), "--ips 10.88.0.1,10.88.0.2,10.88.0.3" in given[1].out) == (STOPPED, True)
+
+
 def test_a_late_master_still_leads(job):
     early = [job.muster(node, *LAUNCH_RUN, *job.line()) for node in ("n1", "n2")]
     wait_until(lambda: list(job.home.glob(".muster/leader-*")), "the others look for each other")

@@ -125,6 +125,8 @@ LaunchFault dead_calls_fault(const LaunchJob& job, const std::vector<DeadCall>& 
                                dead_call_clause(first)),
        .fix = "allow all TCP ports between the job's nodes in the firewall: the store, gloo and NCCL choose theirs at "
               "random"}};
+  if (first.call->error().ends_with("large packets are lost"))
+    fault.finding.fix = "give the nodes and the switch ports between them one MTU; `muster check --only net` finds it";
   const std::string dialled = first.caller->resolve(first.call->address());
   if (!is_transport(*first.call) && !first.callee->holds(dialled)) {
     fault.finding.id = "launch.own_address";

@@ -58,6 +58,20 @@ TEST(LaunchOnGpus, DevicesThatAreMissingOrRepeatedFail) {
               ElementsAre("FAIL launch.devices - FIX"));
 }
 
+TEST(LaunchOnGpus, TwoLaunchersOnOneMachineNeedGpusOfTheirOwn) {
+  auto nodes = fake_nodes(2, 2);
+  *nodes[1].mutable_fingerprint()->mutable_gpus() = nodes[0].fingerprint().gpus();
+  for (auto& node : nodes) node.mutable_fingerprint()->mutable_os()->set_boot_id("one");
+  LaunchFleet lab(nodes);
+  lab.change_survey = [](unsigned, v1::LaunchSurvey& survey) { survey.set_hostname("n0"); };
+  const std::string flags = "--master 10.0.0.1:8090 --nnodes 2";
+  EXPECT_THAT(finding_lines(lab.check(flags)), testing::Contains("FAIL launch.devices n1 FIX"));
+  lab.fleet.inputs().clear_launches();
+  (*lab.fleet.inputs().add_launches() = launch_with(flags + " --gpus 0")).set_node("n0");
+  (*lab.fleet.inputs().add_launches() = launch_with(flags + " --gpus 1")).set_node("n1");
+  EXPECT_EQ(lab.fleet.check({"launch.plan"}).verdict(), v1::READY);
+}
+
 TEST(LaunchOnGpus, ANodeWithoutGpusWouldUseAnotherBackend) {
   auto nodes = fake_nodes(3, 2);
   nodes[1] = fake_node(1);
