@@ -14,6 +14,7 @@
 #include "agent/session.h"
 #include "common/channel.h"
 #include "common/errors.h"
+#include "common/files.h"
 #include "common/install.h"
 #include "common/numbers.h"
 #include "common/text.h"
@@ -70,7 +71,11 @@ class AgentService final : public v1::Agent::Service {
     if (!stream->Read(&first) || !first.has_open()) {
       return {grpc::StatusCode::INVALID_ARGUMENT, "a session starts with Open"};
     }
-    if (const auto holder = lease_.acquire(first.open())) {
+    if (first.open().peek()) {
+      stream->Write(greeting());
+      return grpc::Status::OK;
+    }
+    if (const auto holder = lease_.acquire(first.open(), [context] { context->TryCancel(); })) {
       v1::Event event;
       *event.mutable_busy() = *holder;
       stream->Write(event);
@@ -86,16 +91,21 @@ class AgentService final : public v1::Agent::Service {
   }
 
  private:
+  v1::Event greeting() const {
+    v1::Event event;
+    event.mutable_opened()->set_name(options_.name);
+    event.mutable_opened()->set_version(std::string(muster_version()));
+    event.mutable_opened()->set_boot_id(read_value("/proc/sys/kernel/random/boot_id"));
+    return event;
+  }
+
   void serve(CommandStream& stream, Watchdog& watchdog, std::chrono::milliseconds lease_time) {
     std::mutex write_mutex;
     const auto emit = [&](const v1::Event& event) {
       const std::lock_guard lock(write_mutex);
       stream.Write(event);
     };
-    v1::Event opened;
-    opened.mutable_opened()->set_name(options_.name);
-    opened.mutable_opened()->set_version(std::string(muster_version()));
-    emit(opened);
+    emit(greeting());
 
     muster::Session session(emit, options_.job_trust);
     v1::Command command;

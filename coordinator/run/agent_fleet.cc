@@ -21,16 +21,17 @@ std::vector<std::string> endpoints_of(const FleetOptions& options) {
 AgentFleet::AgentFleet(const FleetOptions& options, v1::Record& record, const RunObserver& observer)
     : start_(options.start),
       interrupt_(options.interrupt),
-      pool_(endpoints_of(options), options.tls, record.inputs().run_id()) {
+      pool_(endpoints_of(options), options.tls, record.inputs().run_id(), options.background ? Hold::kBackground : Hold::kLease) {
   const double timeout_s = record.inputs().timeout_s();
   const double spare_s = timeout_s - record.inputs().soak_s();
   // A short-lived agent is known to be there, and has yet to start.
   const bool short_lived =
-      std::ranges::any_of(options.agents, [](const auto& agent) { return agent.known.has_value(); });
-  const LeasingPatience patience{
+      std::ranges::any_of(options.agents, [](const auto& agent) { return agent.known && !agent.known->has_absence(); });
+  LeasingPatience patience{
       .answer_s = std::min((short_lived ? 30 : 4) + static_cast<double>(options.agents.size()) / 1000,
                            std::max(timeout_s / 3, 1.0)),
       .busy_s = options.wait_when_busy ? std::max(spare_s * 2 / 3, spare_s - 300) : std::min(2.0, timeout_s / 4)};
+  if (options.background) patience.busy_s = 0;
   for (size_t seat = 0; seat < options.agents.size(); ++seat) {
     if (const auto& known = options.agents[seat].known; known && known->has_absence())
       pool_.hang_up(seat, known->absence());
@@ -38,7 +39,7 @@ AgentFleet::AgentFleet(const FleetOptions& options, v1::Record& record, const Ru
   lease_agents(pool_, patience, [&](size_t leased) {
     const double now_s = seconds_since(start_);
     if (observer.progress) observer.progress("contacting agents", leased, options.agents.size(), now_s);
-    return now_s < timeout_s && (interrupt_ == nullptr || !*interrupt_);
+    return now_s < timeout_s && !interrupted();
   });
   add_nodes(options, record);
 }

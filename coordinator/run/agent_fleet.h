@@ -26,6 +26,8 @@ struct FleetOptions {
   bool wait_when_busy = false;
   Clock::time_point start = Clock::now();
   const std::atomic<bool>* interrupt = nullptr;
+  // It waits for no other run, and is interrupted by any that wants one of its agents.
+  bool background = false;
 };
 
 // Real agents, over gRPC. Their leases end with it.
@@ -37,7 +39,7 @@ class AgentFleet final : public Fleet {
   double elapsed_s() const override { return seconds_since(start_); }
   void run_round(const std::vector<v1::Trial*>& trials, double until_s, const Tick& tick) override;
   std::map<std::string, v1::Absence> take_losses() override { return std::exchange(losses_, {}); }
-  bool interrupted() const override { return interrupt_ != nullptr && *interrupt_; }
+  bool interrupted() const override { return pool_.displaced() || (interrupt_ != nullptr && *interrupt_); }
 
  private:
   void add_nodes(const FleetOptions& options, v1::Record& record);

@@ -21,6 +21,8 @@ struct Letter {
   std::optional<v1::Absence> end;
   // The IP address that answered, with the first event.
   std::string peer;
+  // The agent itself ended the stream.
+  bool cancelled = false;
 };
 
 // Where all links leave their letters for the one thread that runs the fleet.

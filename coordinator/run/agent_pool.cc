@@ -22,9 +22,10 @@ v1::Absence make_absence(v1::Absence::Kind kind, std::string detail) {
   return absence;
 }
 
-AgentPool::AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id)
+AgentPool::AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id, Hold hold)
     : dialer_(tls),
       run_id_(std::move(run_id)),
+      hold_(hold),
       holder_(fmt::format("process {} on {}", ::getpid(), read_value("/proc/sys/kernel/hostname"))),
       seats_(endpoints.size()) {
   for (size_t seat = 0; seat < endpoints.size(); ++seat) seats_[seat].endpoint = endpoints[seat];
@@ -66,6 +67,8 @@ void AgentPool::dial(size_t seat) {
   command.mutable_open()->set_run_id(fmt::format("{}/{}", run_id_, agent.link_id));
   command.mutable_open()->set_holder(holder_);
   command.mutable_open()->set_lease_ms(kLeaseTime.count());
+  command.mutable_open()->set_background(hold_ == Hold::kBackground);
+  command.mutable_open()->set_peek(hold_ == Hold::kPeek);
   auto link = std::make_unique<AgentLink>(dialer_, agent.endpoint, agent.link_id, mailbox_);
   link->send(command);
   const std::lock_guard lock(links_mutex_);
@@ -98,11 +101,13 @@ void AgentPool::read(size_t seat, const Letter& letter, const Listener& listener
   agent.last_heard = Clock::now();
   if (letter.end) {
     const bool was_leased = agent.leased;
+    if (hold_ == Hold::kBackground && letter.cancelled) displaced_ = true;
     hang_up(seat, was_leased ? make_absence(v1::Absence::LOST, letter.end->detail()) : *letter.end);
     if (was_leased && listener.lost) listener.lost(seat);
   } else if (letter.event.has_opened()) {
     agent.leased = true;
     agent.name = printable(letter.event.opened().name());
+    agent.boot_id = printable(letter.event.opened().boot_id());
     agent.reached_at = letter.peer;
   } else if (letter.event.has_busy()) {
     agent.holding_session = letter.event.busy().run_id();

@@ -23,11 +23,15 @@ struct AgentSeat {
   Clock::time_point last_heard;
   bool leased = false;
   std::string name;  // the agent's own
+  std::string boot_id;
   std::string reached_at;
   std::optional<v1::Absence> absence;
   // With a BUSY absence.
   std::string holding_session;
 };
+
+// As the fields of Open describe them.
+enum class Hold { kLease, kBackground, kPeek };
 
 // The sessions of a run: it opens them, keeps their leases alive, and notices an agent that has gone quiet.
 class AgentPool {
@@ -37,13 +41,15 @@ class AgentPool {
     std::function<void(size_t seat)> lost;
   };
 
-  AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id);
+  AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id, Hold hold = Hold::kLease);
   AgentPool(const AgentPool&) = delete;
   AgentPool& operator=(const AgentPool&) = delete;
   ~AgentPool();
 
   const std::vector<AgentSeat>& seats() const { return seats_; }
   const std::string& run_id() const { return run_id_; }
+  // Another run has taken one of the background leases.
+  bool displaced() const { return displaced_; }
   // The seat of this run that holds a session, if any does.
   std::optional<size_t> seat_holding(const std::string& session) const;
 
@@ -62,6 +68,8 @@ class AgentPool {
 
   Dialer dialer_;
   std::string run_id_;
+  Hold hold_;
+  bool displaced_ = false;
   std::string holder_;
   std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
   std::vector<AgentSeat> seats_;

@@ -10,6 +10,7 @@
 #include "common/text.h"
 #include "coordinator/checks/allocation.h"
 #include "coordinator/run/software_scan.h"
+#include "coordinator/run/waves.h"
 
 namespace muster {
 namespace {
@@ -147,15 +148,20 @@ bool Engine::run_round(Tasks tasks, const std::string& label) {
   }
 
   if (out_of_time()) {
-    const auto late =
-        make_failure(v1::Failure::DEADLINE,
-                     fmt::format("the run's {:g} s were over before it could start", record_.inputs().timeout_s()));
-    for (auto* trial : trials) *trial->mutable_outcome() = failed_outcome(trial->task().id(), late);
+    leave_unrun(trials);
     return false;
   }
-  fleet_.run_round(trials, record_.inputs().timeout_s(), [&](size_t ended) {
-    if (observer_.progress) observer_.progress(label, ended, trials.size(), fleet_.elapsed_s());
-  });
+  size_t earlier = 0;
+  for (const auto& wave : waves_of(trials, record_.inputs().most_pairs())) {
+    if (earlier > 0 && (out_of_time() || fleet_.interrupted())) {
+      leave_unrun(wave);
+      continue;
+    }
+    fleet_.run_round(wave, record_.inputs().timeout_s(), [&](size_t ended) {
+      if (observer_.progress) observer_.progress(label, earlier + ended, trials.size(), fleet_.elapsed_s());
+    });
+    earlier += wave.size();
+  }
   if (auto losses = fleet_.take_losses(); !losses.empty()) {
     for (auto& node : *record_.mutable_nodes()) {
       if (const auto lost = losses.find(node.name()); lost != losses.end()) *node.mutable_absence() = lost->second;
@@ -165,6 +171,14 @@ bool Engine::run_round(Tasks tasks, const std::string& label) {
   if (observer_.round_ended) observer_.round_ended();
   return std::any_of(trials.begin(), trials.end(),
                      [](const v1::Trial* trial) { return !trial->task().watch() && trial->outcome().has_result(); });
+}
+
+void Engine::leave_unrun(const std::vector<v1::Trial*>& trials) const {
+  const auto late = make_failure(
+      v1::Failure::DEADLINE,
+      out_of_time() ? fmt::format("the run's {:g} s were over before it could start", record_.inputs().timeout_s())
+                    : "the run was interrupted");
+  for (auto* trial : trials) *trial->mutable_outcome() = failed_outcome(trial->task().id(), late);
 }
 
 bool Engine::out_of_time() const { return fleet_.elapsed_s() >= record_.inputs().timeout_s(); }

@@ -37,6 +37,7 @@ class Engine {
   void run_soak(const Checks& checks);
   // True when any task that is not a watch gave a result.
   bool run_round(Tasks tasks, const std::string& label);
+  void leave_unrun(const std::vector<v1::Trial*>& trials) const;
   bool out_of_time() const;
 
   Fleet& fleet_;

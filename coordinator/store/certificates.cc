@@ -6,6 +6,7 @@
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
@@ -78,8 +79,15 @@ void write_pem(const std::filesystem::path& path, mode_t mode, Write write) {
   }
 }
 
+Identity make_authority(const std::string& name) {
+  return issue(name, nullptr,
+               {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+                {NID_key_usage, "critical,keyCertSign"},
+                {NID_subject_key_identifier, "hash"}});
+}
+
 void write_role(const std::filesystem::path& folder, const Identity& authority, const std::string& name,
-                const char* usage) {
+                const char* usage, std::initializer_list<const Identity*> trusted) {
   const Identity own = issue(name, &authority,
                              {{NID_basic_constraints, "critical,CA:FALSE"},
                               {NID_key_usage, "critical,digitalSignature"},
@@ -89,7 +97,10 @@ void write_role(const std::filesystem::path& folder, const Identity& authority, 
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw InputError(fmt::format("cannot make {}: {}", printable(folder.string()), error.message()));
-  write_pem(folder / "ca.crt", 0644, [&](BIO* out) { return PEM_write_bio_X509(out, authority.certificate.get()); });
+  write_pem(folder / "ca.crt", 0644, [&](BIO* out) {
+    const auto write = [&](const Identity* each) { return PEM_write_bio_X509(out, each->certificate.get()) == 1; };
+    return std::ranges::all_of(trusted, write) ? 1 : 0;
+  });
   write_pem(folder / "tls.crt", 0644, [&](BIO* out) { return PEM_write_bio_X509(out, own.certificate.get()); });
   write_pem(folder / "tls.key", 0600, [&](BIO* out) {
     return PEM_write_bio_PrivateKey(out, own.key.get(), nullptr, nullptr, 0, nullptr, nullptr);
@@ -99,6 +110,36 @@ void write_role(const std::filesystem::path& folder, const Identity& authority, 
 Bio reader_of(const std::string& pem) { return Bio(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))); }
 
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*user*/) { return -1; }
+
+std::string flaw_in_role(X509* own, TlsRole role) {
+  const auto named = [&](const char* name) { return X509_check_host(own, name, 0, 0, nullptr) == 1; };
+  const bool serves = X509_check_purpose(own, X509_PURPOSE_SSL_SERVER, 0) == 1;
+  const bool calls = X509_check_purpose(own, X509_PURPOSE_SSL_CLIENT, 0) == 1;
+  const auto use = [](const char* folder) {
+    return fmt::format("tls.crt is for the other side; use the {} folder of `muster certs`", folder);
+  };
+  if (role == TlsRole::kAgent && (!serves || (named(kServerCertificateName) && !named(kAgentCertificateName))))
+    return use("agent/");
+  if (role == TlsRole::kCoordinator && (!calls || named(kReaderCertificateName))) return use("coordinator/");
+  if (role == TlsRole::kCaller && !calls) return use("coordinator/ or reader/");
+  if (role == TlsRole::kServer && !(serves && calls && named(kServerCertificateName)))
+    return use("server/") + "; if your set has none, make a new set";
+  return "";
+}
+
+void refuse_older_set(std::filesystem::path folder) {
+  if (!folder.has_filename()) folder = folder.parent_path();
+  std::error_code ignored;
+  const auto has = [&](const std::filesystem::path& role) {
+    return std::filesystem::exists(folder.parent_path() / role / "tls.crt", ignored);
+  };
+  const bool is_newer_role = folder.filename() == "server" || folder.filename() == "reader";
+  if (!is_newer_role || std::filesystem::exists(folder, ignored) || !(has("agent") || has("coordinator"))) return;
+  throw InputError(fmt::format(
+      "{} is missing: copy it from the set that `muster certs` wrote. If that set has only agent/ and coordinator/, "
+      "make a new one, and replace all its folders",
+      printable(folder.string())));
+}
 
 std::string flaw_in(const TlsFiles& files, TlsRole role) {
   const Certificate authority(PEM_read_bio_X509(reader_of(files.authority).get(), nullptr, no_password, nullptr));
@@ -111,32 +152,29 @@ std::string flaw_in(const TlsFiles& files, TlsRole role) {
   if (X509_cmp_current_time(X509_get0_notAfter(own.get())) < 0) return "tls.crt has expired";
   if (X509_cmp_current_time(X509_get0_notBefore(own.get())) > 0)
     return "tls.crt is not valid yet; check this machine's clock";
-  const bool is_agent = role == TlsRole::kAgent;
-  if (X509_check_purpose(own.get(), is_agent ? X509_PURPOSE_SSL_SERVER : X509_PURPOSE_SSL_CLIENT, 0) != 1) {
-    return fmt::format("tls.crt is for the other side; use the {}/ folder of `muster certs`",
-                       is_agent ? "agent" : "coordinator");
-  }
-  return "";
+  return flaw_in_role(own.get(), role);
 }
 
 }  // namespace
 
 void write_certificates(const std::filesystem::path& folder) {
-  for (const char* role : {"agent", "coordinator"}) {
+  for (const char* role : {"agent", "coordinator", "server", "reader"}) {
     if (list_directory(folder / role).empty()) continue;
     throw InputError(
         fmt::format("{} is not empty, and new certificates would lock out agents that have the old; name a new folder",
                     printable((folder / role).string())));
   }
-  const Identity authority = issue("Muster authority", nullptr,
-                                   {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                                    {NID_key_usage, "critical,keyCertSign"},
-                                    {NID_subject_key_identifier, "hash"}});
-  write_role(folder / "agent", authority, kAgentCertificateName, "serverAuth");
-  write_role(folder / "coordinator", authority, "muster-coordinator", "clientAuth");
+  const Identity authority = make_authority("Muster authority");
+  // An agent obeys every client of its authority, so readers have another, which only the server trusts.
+  const Identity of_readers = make_authority("Muster readers' authority");
+  write_role(folder / "agent", authority, kAgentCertificateName, "serverAuth", {&authority});
+  write_role(folder / "coordinator", authority, kCoordinatorCertificateName, "clientAuth", {&authority});
+  write_role(folder / "server", authority, kServerCertificateName, "serverAuth,clientAuth", {&authority, &of_readers});
+  write_role(folder / "reader", of_readers, kReaderCertificateName, "clientAuth", {&authority});
 }
 
 TlsFiles read_tls_folder(const std::filesystem::path& folder, TlsRole role) {
+  refuse_older_set(folder);
   TlsFiles files{read_text_file(folder / "ca.crt", 1), read_text_file(folder / "tls.crt", 1),
                  read_text_file(folder / "tls.key", 1)};
   if (const std::string flaw = flaw_in(files, role); !flaw.empty())

@@ -6,10 +6,15 @@
 
 namespace muster {
 
-enum class TlsRole { kAgent, kCoordinator };
+// The server is `muster serve`, which also drives agents. Its caller is a coordinator or a reader.
+enum class TlsRole { kAgent, kCoordinator, kServer, kCaller };
 
-// Makes a new authority, and writes agent/ and coordinator/, each with ca.crt, tls.crt and tls.key. The authority's
-// key is dropped, so nothing more can be signed. Throws InputError rather than overwrite.
+inline constexpr const char* kCoordinatorCertificateName = "muster-coordinator";
+inline constexpr const char* kServerCertificateName = "muster-server";
+inline constexpr const char* kReaderCertificateName = "muster-reader";
+
+// Writes agent/, coordinator/, server/ and reader/, each with ca.crt, tls.crt and tls.key. The keys of their new
+// authorities are dropped, so nothing more can be signed. Throws InputError rather than overwrite.
 void write_certificates(const std::filesystem::path& folder);
 
 // Throws InputError when a file is missing or damaged, or the certificate is out of date,

@@ -1,7 +1,5 @@
 #include "coordinator/checks/net/transfer_tasks.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "muster/v1/net.pb.h"
@@ -34,7 +32,7 @@ void add_transfer(Tasks& tasks, const Rail& rail, const Pair& pair, std::chrono:
     spec.set_address(rail.ends[end].address);
     both.push_back(make_task(rail.ends[end].node->name(), spec, seconds(10) + rails * (2 * each_way + seconds(2))));
   }
-  form_group(both, fmt::format("{}-{}", rail.name, pair.first));
+  form_group(both, pair_group_name(rail.name, pair));
   std::ranges::move(both, std::back_inserter(tasks));
 }
 

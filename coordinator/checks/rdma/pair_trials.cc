@@ -10,10 +10,6 @@
 
 namespace muster {
 
-std::string pair_group_name(const std::string& rail, const Pair& pair) {
-  return fmt::format("{}#{}-{}", rail, pair.first, pair.second);
-}
-
 const v1::Trial* PairTrials::failed() const {
   const v1::Trial* first = nullptr;
   for (const auto* trial : trials) {

@@ -1,4 +1,4 @@
-// Naming the tasks of a pair on a rail, and finding them again in the evidence.
+// Finding the tasks of a pair on a rail again in the evidence.
 #pragma once
 
 #include <array>
@@ -10,8 +10,6 @@
 #include "coordinator/checks/net/search/search.h"
 
 namespace muster {
-
-std::string pair_group_name(const std::string& rail, const Pair& pair);
 
 struct PairTrials {
   // Counts the rounds in which this rail was measured.

@@ -15,11 +15,13 @@ int run_certs(const Settings& settings, const Services& /*services*/) {
              (folder / "agent").string());
   fmt::print("Keep {0} off the nodes, and run:\n  muster check --hosts LIST --tls-dir {0}\n",
              (folder / "coordinator").string());
+  fmt::print("`muster serve` takes {}, which stays off the nodes too; gates on the nodes call it with {}\n",
+             (folder / "server").string(), (folder / "reader").string());
   return 0;
 }
 
 const CommandRegistration kCertsCommand({.name = "certs",
-                                         .purpose = "Write DIR/agent/ and DIR/coordinator/, for mutual TLS",
+                                         .purpose = "Write a folder in DIR for each side of mutual TLS",
                                          .argument = "DIR",
                                          .run = run_certs});
 

@@ -49,6 +49,8 @@ void set_inputs(const World& world, const std::vector<std::string>& only, v1::In
   inputs.set_seed(world.layout.seed);
   inputs.set_level(world.level);
   inputs.set_soak_s(world.soak_s);
+  if (world.pair_turn) inputs.set_pair_turn(*world.pair_turn);
+  inputs.set_most_pairs(world.most_pairs);
   *inputs.mutable_policy() = world.policy;
   inputs.mutable_topology()->Add(world.switches.begin(), world.switches.end());
   inputs.mutable_rails()->Add(world.job_rails.begin(), world.job_rails.end());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <random>
 #include <set>
 #include <string>
@@ -86,6 +87,8 @@ struct World {
 
   v1::Level level = v1::QUICK;
   double soak_s = 0;
+  std::optional<uint32_t> pair_turn;
+  uint32_t most_pairs = 0;
   v1::Policy policy;
   std::vector<std::string> job_rails;
   std::map<std::string, std::string> job_variables;

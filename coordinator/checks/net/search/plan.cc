@@ -1,5 +1,7 @@
 // The first round pairs neighbours, which proves most ends without loading any uplink. Each later round gives every
 // suspect a proven partner, repeats the slow pairs, and sends the rest across the fabric.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -43,14 +45,23 @@ class PairPlanner {
 
   PairRound take_plan() { return std::move(plan_); }
 
-  // The circle method: one end stays, and the others turn around it.
+  bool has_pairs() const { return !plan_.pairs.empty(); }
+
   void pair_in_turn() {
-    const size_t turning = survey_.size() - 1 + survey_.size() % 2;
-    const auto at = [&](size_t position) { return survey_.order()[position]; };
-    if (turning < survey_.size()) pair(at(turning), at(round_ % turning));
-    for (size_t step = 1; step <= turning / 2; ++step) {
-      pair(at((round_ + step) % turning), at((round_ + turning - step) % turning));
-    }
+    for (const auto& [first, second] : pairs_of_turn(round_)) pair(first, second);
+  }
+
+  // A periodic run ends with the pairs whose turn it is, and repeats them all while any is slow.
+  void take_turn(size_t turn) {
+    const auto pairs = pairs_of_turn(turn);
+    const auto due = [&](const Pair& ends) {
+      if (!free_[ends.first] || !free_[ends.second]) return false;
+      const unsigned meetings = survey_.meetings(ends.first, ends.second);
+      return meetings == 0 ||
+             (meetings < kPairAttempts && (was_slow(ends.first, ends.second) || was_slow(ends.second, ends.first)));
+    };
+    if (std::ranges::none_of(pairs, due)) return;
+    for (const auto& [first, second] : pairs) pair(first, second);
   }
 
   void pair_neighbours() {
@@ -154,6 +165,25 @@ class PairPlanner {
       seed = scramble(seed);
       std::swap(ends[last - 1], ends[first + seed % (last - first)]);
     }
+  }
+
+  // The circle method: one end stays, and the others turn around it.
+  std::vector<Pair> pairs_of_turn(size_t turn) const {
+    const size_t turning = survey_.size() - 1 + survey_.size() % 2;
+    const auto at = [&](size_t position) { return survey_.order()[position]; };
+    std::vector<Pair> pairs;
+    if (turning < survey_.size()) pairs.push_back({at(turning), at(turn % turning)});
+    for (size_t step = 1; step <= turning / 2; ++step) {
+      pairs.push_back({at((turn + step) % turning), at((turn + turning - step) % turning)});
+    }
+    return pairs;
+  }
+
+  // In every attempt, though both ends are fast with others.
+  bool was_slow(size_t from, size_t to) const {
+    return std::ranges::all_of(survey_.flows(from, kSend), [&](size_t index) {
+      return survey_.flow(index).to != to || (survey_.slow(index) && survey_.between_proven(index));
+    });
   }
 
   Ends free_ends() const {
@@ -321,6 +351,10 @@ class PairPlanner {
 
 }  // namespace
 
+std::string pair_group_name(const std::string& rail, const Pair& pair) {
+  return fmt::format("{}#{}-{}", rail, pair.first, pair.second);
+}
+
 PairRound plan_pairs(const RunView& run, const LinkSearch& search, unsigned round) {
   const size_t ends = search.ends.size();
   const unsigned surveying = rounds_of_survey(run, ends);
@@ -342,6 +376,7 @@ PairRound plan_pairs(const RunView& run, const LinkSearch& search, unsigned roun
       planner.pair_across(round < surveying);
     }
   }
+  if (run.inputs().has_pair_turn() && !planner.has_pairs()) planner.take_turn(run.inputs().pair_turn());
   return planner.take_plan();
 }
 

@@ -69,6 +69,9 @@ struct Pair {
   size_t second = 0;
 };
 
+// RAIL#FIRST-SECOND. The engine knows a pair's load by this form of its group's name.
+std::string pair_group_name(const std::string& rail, const Pair& pair);
+
 struct PairRound {
   // No node is in two of them. None ends the search.
   std::vector<Pair> pairs;

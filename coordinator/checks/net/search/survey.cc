@@ -49,6 +49,7 @@ Survey::Survey(const RunView& run, const LinkSearch& search)
   }
   set_references();
   set_order();
+  set_waves(run.inputs().most_pairs());
   if (oversubscription_ && tree_.known()) share_out_uplinks();
 }
 
@@ -85,11 +86,25 @@ void Survey::set_order() {
   for (size_t position = 0; position < order_.size(); ++position) ends_[order_[position]].position = position;
 }
 
+// A pair's two flows lie side by side, in the order in which the pairs were planned.
+void Survey::set_waves(size_t most_pairs) {
+  unsigned wave = 0;
+  size_t first = 0;
+  waves_.reserve(search_.flows.size());
+  for (size_t index = 0; index < search_.flows.size(); ++index) {
+    if (flow(index).round != flow(first).round || (most_pairs > 0 && index - first == 2 * most_pairs)) {
+      ++wave;
+      first = index;
+    }
+    waves_.push_back(wave);
+  }
+}
+
 void Survey::share_out_uplinks() {
   std::map<std::pair<Uplink, unsigned>, FlowList> loads;
   for (size_t index = 0; index < search_.flows.size(); ++index) {
     for (const auto& uplink : tree_.path(flow(index).from, flow(index).to)) {
-      loads[{uplink, search_.symmetric ? flow(index).round : phase(index)}].push_back(index);
+      loads[{uplink, search_.symmetric ? waves_[index] : phase(index)}].push_back(index);
     }
   }
   for (const auto& [key, load] : loads) {
@@ -134,7 +149,7 @@ double Survey::share(size_t flow) const {
 
 unsigned Survey::phase(size_t flow) const {
   const auto& each = this->flow(flow);
-  return 2 * each.round + (position(each.from) < position(each.to) ? 0 : 1);
+  return 2 * waves_[flow] + (position(each.from) < position(each.to) ? 0 : 1);
 }
 
 v1::Status Survey::severity(double share) const {

@@ -81,6 +81,7 @@ class Survey {
   bool reaches(double rate, size_t end) const { return rate > reference(end) * (1 - margins_.warn); }
   void set_references();
   void set_order();
+  void set_waves(size_t most_pairs);
   void share_out_uplinks();
 
   const LinkSearch& search_;
@@ -92,6 +93,8 @@ class Survey {
   std::vector<End> ends_;
   Ends order_;
   std::vector<double> allowed_;
+  // For each flow. A round is one wave, unless the pairs at once are capped.
+  std::vector<unsigned> waves_;
 };
 
 // How many of the sorted positions are within `reach` of this one.
