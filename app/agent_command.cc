@@ -15,19 +15,8 @@ namespace {
 
 void log_line(const std::string& line) { std::fprintf(stderr, "muster agent: %s\n", line.c_str()); }
 
-Host listen_address(const Settings& settings) {
-  const std::string text = settings.text("listen").value_or("127.0.0.1");
-  try {
-    const bool port_alone = text.starts_with(':') && !text.starts_with("::");
-    if (parse_number<unsigned>(text)) throw InputError(fmt::format("give an address too, as in 127.0.0.1:{}", text));
-    return parse_host(port_alone ? "[::]" + text : text);
-  } catch (const InputError& error) {
-    settings.refuse("listen", error.what());
-  }
-}
-
 int run_agent(const Settings& settings, const Services& /*services*/) {
-  const Host address = listen_address(settings);
+  const Host address = address_setting(settings, "listen", kAgentPort);
   AgentOptions options{.listen = address.endpoint(),
                        .name = printable(settings.text("name").value_or(read_value("/proc/sys/kernel/hostname"))),
                        .tls = trust_of(settings, TlsRole::kAgent, address.is_loopback() ? nullptr : &address),

@@ -27,5 +27,12 @@ if(Protobuf_VERSION VERSION_GREATER_EQUAL 34)
 endif()
 find_package(gRPC CONFIG REQUIRED)
 
+# conda-forge has cpp-httplib as a header with a package file, and Debian as a library without one.
+find_package(httplib CONFIG QUIET)
+if(NOT TARGET httplib::httplib)
+  pkg_check_modules(Httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
+  add_library(httplib::httplib ALIAS PkgConfig::Httplib)
+endif()
+
 pkg_check_modules(OpenMPI REQUIRED IMPORTED_TARGET ompi-c)
 pkg_check_modules(PMIx REQUIRED IMPORTED_TARGET pmix)

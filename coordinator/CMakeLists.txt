@@ -1,9 +1,17 @@
 # An object library, because checks and commands register themselves and nothing else refers to them.
 muster_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "/coordinator/(\\./)?serve/http/")
 add_library(muster_coordinator OBJECT ${sources})
 muster_conventions(muster_coordinator)
 target_link_libraries(muster_coordinator PUBLIC muster_common muster_rpc yaml-cpp::yaml-cpp CLI11::CLI11 OpenSSL::SSL)
 target_link_libraries(muster_coordinator PUBLIC SQLite::SQLite3)
+
+# A library of its own, since cpp-httplib's settings are compile definitions.
+muster_sources(sources serve/http)
+add_library(muster_http STATIC ${sources})
+muster_conventions(muster_http)
+target_link_libraries(muster_http PRIVATE httplib::httplib fmt::fmt OpenSSL::SSL)
+target_link_libraries(muster_coordinator PRIVATE muster_http)
 
 file(GLOB_RECURSE tables CONFIGURE_DEPENDS checks/*.yaml report/html/*.css report/html/*.js)
 foreach(table IN LISTS tables)

@@ -74,7 +74,8 @@ void refuse_unknown_command(const std::string& word) {
 }
 
 Settings settings_of(const Command& command, const CLI::App& app) {
-  Settings settings = default_settings(command);
+  const CLI::Option* config = app.get_option_no_throw("--config");
+  Settings settings = default_settings(command, config == nullptr || config->empty() ? "" : config->results().back());
   for (const auto& flag : command.flags) {
     const auto& values = app.get_option("--" + flag.name)->results();
     if (!values.empty()) settings.set(flag.name, values, Settings::Source::kFlag, "--" + flag.name);

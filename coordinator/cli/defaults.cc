@@ -65,6 +65,7 @@ class ConfigReader {
       refuse(key.Mark(), fmt::format("unknown key {}{}", in_quotes(key.Scalar()), suggestion(name, known)));
     }
     if (!applies || std::none_of(command_.flags.begin(), command_.flags.end(), has_name)) return;
+    if (value.IsMap()) refuse(key.Mark(), fmt::format("{} takes a value or a list", in_quotes(key.Scalar())));
     const auto values =
         value.IsSequence() ? value.as<std::vector<std::string>>() : std::vector{value.as<std::string>()};
     settings_.set(name, values, Settings::Source::kFile, fmt::format("{} in {}", name, file_));
@@ -75,8 +76,8 @@ class ConfigReader {
   Settings& settings_;
 };
 
-void read_config_file(const Command& command, Settings& settings) {
-  const char* named = std::getenv("MUSTER_CONFIG");
+void read_config_file(const Command& command, const std::string& file, Settings& settings) {
+  const char* named = !file.empty() ? file.c_str() : std::getenv("MUSTER_CONFIG");
   const bool is_named = named != nullptr && *named != '\0';
   const std::filesystem::path path = is_named ? named : "/etc/muster/muster.yaml";
   if (std::error_code ignored; !is_named && !std::filesystem::exists(path, ignored)) return;
@@ -90,9 +91,9 @@ void read_config_file(const Command& command, Settings& settings) {
 
 }  // namespace
 
-Settings default_settings(const Command& command) {
+Settings default_settings(const Command& command, const std::string& file) {
   Settings settings;
-  read_config_file(command, settings);
+  read_config_file(command, file, settings);
   for (const auto& flag : command.flags) {
     std::string variable = "MUSTER_" + flag.name;
     for (char& letter : variable) letter = letter == '-' ? '_' : static_cast<char>(std::toupper(letter));

@@ -105,6 +105,19 @@ std::vector<Host> hosts_of(const Settings& settings) {
   return hosts;
 }
 
+Host address_setting(const Settings& settings, const std::string& flag, uint16_t usual_port) {
+  const std::string text(trim(settings.text(flag).value_or("127.0.0.1")));
+  try {
+    const bool port_alone = text.starts_with(':') && !text.starts_with("::");
+    if (parse_number<unsigned>(text)) throw InputError(fmt::format("give an address too, as in 127.0.0.1:{}", text));
+    Host host = parse_host(port_alone ? "[::]" + text : text);
+    if (host.name == text || text.ends_with(']')) host.port = usual_port;
+    return host;
+  } catch (const InputError& error) {
+    settings.refuse(flag, error.what());
+  }
+}
+
 std::optional<TlsFiles> trust_of(const Settings& settings, TlsRole role, const Host* exposed) {
   const bool insecure = settings.is_on("insecure") && settings.one_of({"tls-dir", "insecure"}) == "insecure";
   if (const auto folder = settings.text("tls-dir"); folder && !insecure) return read_tls_folder(*folder, role);
@@ -139,6 +152,12 @@ v1::Inputs inputs_of(const Settings& settings) {
   apply_judging_flags(settings, inputs);
   choose_profiles(settings.all("profile"), inputs);
   return inputs;
+}
+
+v1::Inputs remote_inputs_of(Settings settings) {
+  for (const char* flag : {"hostfile", "local", "peers"}) settings.erase(flag);
+  settings.set("hosts", {}, Settings::Source::kFlag, "--hosts");
+  return inputs_of(settings);
 }
 
 }  // namespace muster

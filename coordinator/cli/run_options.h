@@ -21,11 +21,17 @@ Flags judging_flags();  // --policy, --fail-on
 // Empty when neither flag names any, or --local wins.
 std::vector<Host> hosts_of(const Settings& settings);
 
+// ADDR, ADDR:PORT or :PORT. Loopback when the flag is not given.
+Host address_setting(const Settings& settings, const std::string& flag, uint16_t usual_port);
+
 // Empty for plain text. `exposed` is an address that is not loopback, if there is one: it needs one of the flags.
 std::optional<TlsFiles> trust_of(const Settings& settings, TlsRole role, const Host* exposed);
 
 // A new run's inputs, from whichever of the shared flags and of `check`'s the command has. No check is selected.
 v1::Inputs inputs_of(const Settings& settings);
+
+// The same for nodes that are not this machine, though no flag may name them.
+v1::Inputs remote_inputs_of(Settings settings);
 
 // Only what judging_flags() say, on top of what is there.
 void apply_judging_flags(const Settings& settings, v1::Inputs& inputs);

@@ -143,6 +143,19 @@ void History::give_baselines(v1::Record& record) const {
   }
 }
 
+std::set<std::string> History::changed_nodes(const v1::Record& record) const {
+  const Transaction transaction(*database_, Transaction::Kind::kRead);
+  const RunView view(record);
+  std::set<std::string> changed;
+  for (const auto& own : split_by_node(record, view)) {
+    auto kept = row_of<v1::KeptNode>(*database_, kSelectNode, own.node.name());
+    v1::NodeEvent event;
+    note_changes(own, kept, event);
+    if (event.rebooted() || !event.changes().empty()) changed.emplace(own.node.name());
+  }
+  return changed;
+}
+
 std::optional<v1::Record> History::record(const std::string& run_id) const {
   const Transaction transaction(*database_, Transaction::Kind::kRead);
   auto runs = database_->query(

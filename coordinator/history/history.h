@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "muster/v1/history.pb.h"
@@ -35,6 +36,9 @@ class History {
 
   // Fills the inputs' baselines, for a record that has its fingerprints and has not yet run its checks.
   void give_baselines(v1::Record& record) const;
+
+  // The nodes whose verdicts add() would expire, for a reboot or a changed fingerprint.
+  std::set<std::string> changed_nodes(const v1::Record& record) const;
 
   // An id may be cut short while it stays unique. Empty: the newest run.
   std::optional<v1::Record> record(const std::string& run_id) const;

@@ -21,7 +21,8 @@ std::vector<std::string> endpoints_of(const FleetOptions& options) {
 AgentFleet::AgentFleet(const FleetOptions& options, v1::Record& record, const RunObserver& observer)
     : start_(options.start),
       interrupt_(options.interrupt),
-      pool_(endpoints_of(options), options.tls, record.inputs().run_id(), options.background ? Hold::kBackground : Hold::kLease) {
+      pool_(endpoints_of(options), options.tls, record.inputs().run_id(),
+            options.background ? Hold::kBackground : Hold::kLease) {
   const double timeout_s = record.inputs().timeout_s();
   const double spare_s = timeout_s - record.inputs().soak_s();
   // A short-lived agent is known to be there, and has yet to start.

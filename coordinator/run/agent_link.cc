@@ -154,7 +154,8 @@ class AgentLink::Stream final : public grpc::ClientBidiReactor<v1::Command, v1::
   }
 
   void OnDone(const grpc::Status& status) override {
-    mailbox_->post({.link = id_, .end = absence_for(status), .cancelled = status.error_code() == grpc::StatusCode::CANCELLED});
+    mailbox_->post(
+        {.link = id_, .end = absence_for(status), .cancelled = status.error_code() == grpc::StatusCode::CANCELLED});
     finished_streams().keep(std::move(self_));
   }
 

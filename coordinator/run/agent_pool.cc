@@ -22,7 +22,8 @@ v1::Absence make_absence(v1::Absence::Kind kind, std::string detail) {
   return absence;
 }
 
-AgentPool::AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id, Hold hold)
+AgentPool::AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id,
+                     Hold hold)
     : dialer_(tls),
       run_id_(std::move(run_id)),
       hold_(hold),

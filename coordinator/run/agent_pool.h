@@ -41,7 +41,8 @@ class AgentPool {
     std::function<void(size_t seat)> lost;
   };
 
-  AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id, Hold hold = Hold::kLease);
+  AgentPool(const std::vector<std::string>& endpoints, const std::optional<TlsFiles>& tls, std::string run_id,
+            Hold hold = Hold::kLease);
   AgentPool(const AgentPool&) = delete;
   AgentPool& operator=(const AgentPool&) = delete;
   ~AgentPool();

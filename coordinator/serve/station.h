@@ -11,6 +11,8 @@
 
 namespace muster {
 
+struct ServeOptions;
+
 // All of `muster serve` but its sockets: the nodes, the runs and the history. Any thread may call it.
 class Station {
  public:
@@ -25,6 +27,7 @@ class Station {
 
   // Those of serve_flags().
   const Settings& settings() const;
+  const ServeOptions& options() const;
 
   // Lends a connection to the history, which no other thread has meanwhile.
   void use_history(const std::function<void(History&)>& use);

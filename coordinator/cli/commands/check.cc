@@ -8,12 +8,15 @@
 #include "coordinator/cli/meeting_options.h"
 #include "coordinator/cli/run_history.h"
 #include "coordinator/cli/run_options.h"
+#include "coordinator/cli/served_check.h"
 #include "coordinator/judge/judge.h"
+#include "coordinator/serve/api/client.h"
 
 namespace muster {
 namespace {
 
 int run_check(const Settings& given, const Services& services) {
+  if (wants_server(given)) return check_on_server(with_hosts_of_launch(given));
   auto meeting = plan_meeting_of_check(given);
   const Settings settings = meeting ? given : with_hosts_of_launch(given);
   v1::Inputs inputs = inputs_of(settings);
@@ -38,7 +41,8 @@ int run_check(const Settings& given, const Services& services) {
 
 const CommandRegistration kCheckCommand({.name = "check",
                                          .purpose = "Check the nodes; with none named, this machine",
-                                         .flags = fleet_flags() + check_flags() + launch_flags() + meeting_flags(),
+                                         .flags = fleet_flags() + server_flags() + check_flags() + launch_flags() +
+                                                  meeting_flags(),
                                          .takes_launch = true,
                                          .run = run_check});
 

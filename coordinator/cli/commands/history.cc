@@ -13,6 +13,8 @@
 #include "coordinator/history/history_text.h"
 #include "coordinator/history/timestamps.h"
 #include "coordinator/inputs/check_selection.h"
+#include "coordinator/serve/api/client.h"
+#include "coordinator/serve/schedule_text.h"
 #include "coordinator/store/record_file.h"
 
 namespace muster {
@@ -20,9 +22,11 @@ namespace {
 
 constexpr double kUsualVerdictAgeSeconds = 86400;
 constexpr uint32_t kMostRunsListed = 100000;
+constexpr double kServerSeconds = 60;
 
 Flags history_flags() {
-  return Flags{{"history", "FILE", "The file of `muster check --history`, or of `muster serve`"}} + host_flags() +
+  return Flags{{"history", "FILE", "The file of `muster check --history`, or of `muster serve`"}} + server_flags() +
+         trust_flags() + host_flags() +
          Flags{{"only", "LIST", "The rates of these check ids or families"},
                {"since", "TIME", "Leave out what is older: 2026-03-01, 2026-03-01T14:00 (UTC), or an age such as 7d"},
                {"last", "N", "How many runs to list (default 20)"},
@@ -31,6 +35,13 @@ Flags history_flags() {
                {"run", "ID", "Draw this run, or the `last`, as `muster check` did"},
                {"forget", "", "Accept the present rates of --hosts as normal"}} +
          output_flags();
+}
+
+// Where the settings give both, as on the server's own machine, the server knows of reboots too.
+bool asks_server(const Settings& settings) {
+  const bool both_flags = settings.has_flag("server") && settings.has_flag("history");
+  if (both_flags) settings.refuse("server", "it cannot go with --history");
+  return settings.has("server") && !settings.outranks("history", "server");
 }
 
 v1::HistoryQuery history_query_of(const Settings& settings) {
@@ -51,18 +62,27 @@ v1::HistoryQuery history_query_of(const Settings& settings) {
 v1::StandingQuery standing_query_of(const Settings& settings, const v1::HistoryQuery& query) {
   v1::StandingQuery asked;
   for (const auto& node : query.nodes()) asked.add_nodes()->set_name(node);
-  asked.set_max_age_s(settings.seconds("max-age").value_or(kUsualVerdictAgeSeconds));
+  asked.set_max_age_s(settings.seconds("max-age").value_or(asks_server(settings) ? 0 : kUsualVerdictAgeSeconds));
   return asked;
+}
+
+size_t forget_references(const Settings& settings, const v1::HistoryQuery& query) {
+  if (asks_server(settings)) {
+    v1::ForgetReply reply;
+    ServerClient(settings).call("/muster.v1.Coordinator/Forget", query, reply, kServerSeconds);
+    return reply.references();
+  }
+  const std::string file = history_file(settings);
+  if (std::error_code ignored; !std::filesystem::exists(file, ignored))
+    settings.refuse("history", "there is no such file");
+  return History(file, History::Access::kWrite).forget_references(query);
 }
 
 std::string forget(const Settings& settings, const v1::HistoryQuery& query) {
   // Hosts from the settings file would make a bare --forget forget the whole cluster.
   if (!settings.has_flag("hosts") && !settings.has_flag("hostfile"))
     settings.refuse("forget", "name the nodes with --hosts");
-  const std::string file = history_file(settings);
-  if (std::error_code ignored; !std::filesystem::exists(file, ignored))
-    settings.refuse("history", "there is no such file");
-  const size_t forgotten = History(file, History::Access::kWrite).forget_references(query);
+  const size_t forgotten = forget_references(settings, query);
   return fmt::format("Forgot {}. Three runs that pass make new ones.\n", count_of(forgotten, "reference"));
 }
 
@@ -73,18 +93,34 @@ v1::Past past_in_file(const Settings& settings, const v1::HistoryQuery& query) {
   return past;
 }
 
+v1::Past past_on_server(const Settings& settings, const v1::HistoryQuery& query, std::string& schedule) {
+  const ServerClient server(settings);
+  v1::Past past = server.past(query, kServerSeconds);
+  *past.mutable_standings() = server.standings(standing_query_of(settings, query), kServerSeconds).nodes();
+  if (query.nodes().empty()) schedule = schedule_text(server.schedule(kServerSeconds), seconds_now());
+  return past;
+}
+
+v1::Record run_named(const Settings& settings, const std::string& id) {
+  if (!asks_server(settings)) return stored_run(settings, id);
+  const std::string word = lower(trim(id));
+  return ServerClient(settings).record(word == "last" ? "" : word, kServerSeconds);
+}
+
 int run_history(const Settings& settings, const Services& /*services*/) {
   const Delivery delivery(settings);
   const std::string mode = settings.one_of({"run", "forget"});
-  if (mode == "run") return delivery.deliver(stored_run(settings, settings.text("run").value_or("")));
+  if (mode == "run") return delivery.deliver(run_named(settings, settings.text("run").value_or("")));
   const v1::HistoryQuery query = history_query_of(settings);
   if (settings.is_on("forget")) {
     delivery.write(forget(settings, query));
     return 0;
   }
   const bool json = settings.choice("format", {"text", "json"}) == "json";
-  const v1::Past past = past_in_file(settings, query);
-  delivery.write(json ? to_json(past) : history_text(past, settings.is_on("all"), seconds_now()));
+  std::string schedule;
+  const v1::Past past =
+      asks_server(settings) ? past_on_server(settings, query, schedule) : past_in_file(settings, query);
+  delivery.write(json ? to_json(past) : history_text(past, settings.is_on("all"), seconds_now()) + schedule);
   return 0;
 }
 
