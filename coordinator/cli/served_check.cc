@@ -29,7 +29,7 @@ int check_on_server(const Settings& settings) {
   choose_checks(settings, inputs);
   read_launches(settings, inputs);
   request.set_wait_when_busy(settings.choice("busy", {"error", "wait", "skip"}) == "wait");
-  const Delivery delivery(settings);
+  const Delivery delivery(settings, Delivery::Of::kJudgedRun);
 
   ProgressLine line;
   const auto show = [&](const v1::Progress& now) {

@@ -6,6 +6,7 @@
 #include "coordinator/cli/process_setup.h"
 #include "coordinator/serve/api/api_server.h"
 #include "coordinator/serve/options.h"
+#include "coordinator/serve/pages.h"
 
 namespace muster {
 namespace {
@@ -16,7 +17,12 @@ int run_serve(const Settings& settings, const Services& /*services*/) {
   Station station(settings);
   const ServeOptions& options = station.options();
   const ApiServer api(station);
+  Pages pages(station);
+  std::optional<HttpServer> http;
+  if (options.http)
+    http.emplace(options.http->name, options.http->port, [&](const std::string& path) { return pages.get(path); });
   station.start();
+  if (http) serve_log(fmt::format("the page is at http://{}/", options.http->endpoint()));
   serve_log(fmt::format("listens on {}, {}", options.api.endpoint(), options.tls ? "with mutual TLS" : "without TLS"));
 
   while (!ending) std::this_thread::sleep_for(std::chrono::milliseconds(100));
