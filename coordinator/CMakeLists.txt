@@ -17,3 +17,17 @@ file(GLOB_RECURSE tables CONFIGURE_DEPENDS checks/*.yaml report/html/*.css repor
 foreach(table IN LISTS tables)
   muster_embed(muster_coordinator "${table}")
 endforeach()
+
+# Nothing lists the findings, so their ids are gathered from the sources, to tell a misspelt waiver.
+set(ids)
+file(GLOB_RECURSE headers checks/*.h)
+foreach(source IN LISTS sources headers)
+  file(READ "${source}" text)
+  string(REGEX MATCHALL "\\.id = \"[a-z]+\\.[a-z0-9_]+\"" found "${text}")
+  list(APPEND ids ${found})
+endforeach()
+list(TRANSFORM ids REPLACE "^\\.id = " "")
+list(SORT ids)
+list(REMOVE_DUPLICATES ids)
+list(JOIN ids ",\n" ids)
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/generated/data/finding_ids.inc" CONTENT "@ids@\n" @ONLY)

@@ -5,14 +5,32 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "coordinator/checks/check.h"
 #include "coordinator/inputs/host_list.h"
 
 namespace muster {
+namespace {
+
+// Empty when the id is a finding's.
+std::string note_on_waived_id(const std::string& id) {
+  std::vector<std::string> known{
+#include "data/finding_ids.inc"
+  };
+  std::erase_if(known, [](const std::string& each) { return find_check(each) != nullptr; });
+  if (std::ranges::find(known, id) != known.end()) return "";
+  const std::string flaw = find_check(id) != nullptr
+                               ? "that is a check, and a waiver takes the id that ends a finding's first line"
+                               : "no finding has that id" + suggestion(id, known);
+  return fmt::format("The waiver of {} does nothing: {}.", in_quotes(id), flaw);
+}
+
+}  // namespace
 
 Waivers::Waivers(const v1::Inputs& inputs) : day_(inputs.started().substr(0, sizeof "YYYY-MM-DD" - 1)) {
   for (const auto& waiver : inputs.policy().waivers()) {
     auto& entry = entries_.emplace_back(Entry{.waiver = &waiver});
     for (const auto& name : expand_host_names(waiver.nodes())) entry.nodes.insert(lower(name));
+    if (auto note = note_on_waived_id(waiver.finding()); !note.empty()) notes_.insert(std::move(note));
   }
 }
 

@@ -17,7 +17,7 @@ class Waivers {
   // Lowers a waived FAIL to a WARN, and a waived WARN to a PASS. An ERROR stands: not measured is never good.
   void apply(v1::Finding& finding);
 
-  // The waivers that hid a finding, and those that would have if they had not expired.
+  // The waivers that hid a finding, those that would have if they had not expired, and those that never can.
   const std::set<std::string>& notes() const { return notes_; }
 
  private:
