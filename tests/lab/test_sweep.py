@@ -25,6 +25,13 @@ def test_every_collective_type_and_operation_gives_correct_results(collective):
     assert "# Out of bounds values : 0 OK\n" in answer.out
 
 
+def test_flags_for_the_threads_of_nccl_tests_are_accepted():
+    answer = muster(*OVER_MPI, "--local", "2", "-b", "8", "-e", "8", "-t", "1", "-G", "20")
+    assert (answer.code, len(rows_of(answer.out))) == (0, 1)
+    assert "-G 20 is not used" in answer.err and "-t" not in answer.err
+    assert "default 10m" in " ".join(muster("allreduce", "--help").out.split())
+
+
 @pytest.mark.parametrize(
     ("flags", "word"),
     [

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "coordinator/cli/command.h"
@@ -9,6 +11,44 @@
 
 namespace muster {
 namespace {
+
+// nccl-tests has these for how its own processes drive the GPUs. `usual` is the default there, which goes unremarked.
+struct UnusedFlag {
+  const char* name;
+  const char* letter;
+  const char* usual;
+  const char* instead;
+};
+
+constexpr std::array<UnusedFlag, 6> kUnusedFlags{{
+    {"nthreads", "t", "1", "each rank is a process"},
+    {"cudagraph", "G", "0", "calls are not captured in CUDA graphs"},
+    {"parallel_init", "p", "0", "all ranks start at once"},
+    {"blocking", "z", "0", "calls are timed back to back"},
+    {"agg_iters", "m", "1", "each iteration is one call"},
+    {"local_register", "R", "0", "buffers are not registered"},
+}};
+
+Flags unused_flags() {
+  Flags flags;
+  for (const auto& [name, letter, usual, instead] : kUnusedFlags)
+    flags.push_back({name, "N", std::string("Accepted and not used: ") + instead, letter});
+  return flags;
+}
+
+void tell_of_unused_flags(const Settings& settings) {
+  for (const auto& [name, letter, usual, instead] : kUnusedFlags) {
+    const auto value = settings.count(name, 0, UINT32_MAX);
+    if (value && std::to_string(*value) != usual)
+      std::fprintf(stderr, "muster: -%s %u is not used: %s\n", letter, *value, instead);
+  }
+}
+
+Flags sweep_fleet_flags() {
+  Flags flags = fleet_flags();
+  std::ranges::find(flags, "timeout", &Flag::name)->help = "For the whole sweep: 45, 45s, 2m (default 10m)";
+  return flags;
+}
 
 Flags allreduce_flags() {
   return Flags{{"minbytes", "SIZE", "The first size, such as 8, 64K or 1G (default 32M)", "b"},
@@ -26,7 +66,7 @@ Flags allreduce_flags() {
                {"collective", "NAME", "all_reduce (the default), all_gather, reduce_scatter, broadcast or alltoall"},
                {"backend", "auto|nccl|mpi", "auto takes NCCL where there are GPUs, and else MPI"},
                {"output", "FILE", "Write the table to this file"}} +
-         fleet_flags() + job_flags();
+         unused_flags() + sweep_fleet_flags() + job_flags();
 }
 
 SweepFlags sweep_flags_of(const Settings& settings) {
@@ -52,6 +92,7 @@ int run_allreduce(const Settings& settings, const Services& services) {
   const v1::SweepPlan plan = make_sweep_plan(flags);
   const std::string backend = settings.choice("backend", {"auto", "nccl", "mpi"});
   const Delivery delivery(settings);
+  tell_of_unused_flags(settings);
   v1::Inputs inputs = inputs_of(settings);
   inputs.set_level(v1::QUICK);
   inputs.set_timeout_s(settings.seconds("timeout").value_or(kUsualTimeoutS));
