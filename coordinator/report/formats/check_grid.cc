@@ -14,6 +14,18 @@ Mark mark_without_blame(const v1::Result& result, const GridColumn& column, Mark
   return pinned ? Mark::kPass : Mark::kInvolved;
 }
 
+// A rail's result lists all its nodes, though a fault between some of them leaves the rest ready.
+void clear_proven_nodes(const v1::Record& record, GridColumn& column) {
+  const auto passed_alone = [](const v1::Result* result) {
+    return result->nodes_size() == 1 && result->status() == v1::PASS;
+  };
+  for (int row = 0; row < record.nodes_size(); ++row) {
+    auto& cell = column.cells[row];
+    if (cell.mark != Mark::kInvolved || record.nodes(row).verdict() != v1::READY) continue;
+    if (std::ranges::any_of(cell.results, passed_alone)) cell.mark = Mark::kPass;
+  }
+}
+
 }  // namespace
 
 Mark mark_of(v1::Status status) {
@@ -66,6 +78,7 @@ std::vector<GridColumn> check_grid(const v1::Record& record) {
       cell.mark = std::max(cell.mark, mark);
     }
   }
+  for (auto& column : grid) clear_proven_nodes(record, column);
   return grid;
 }
 

@@ -80,7 +80,8 @@ Markup draw_curves(const v1::Record& record) {
     if (!sample) continue;
     const auto count = static_cast<size_t>(ranks->value());
     Chart chart = curve_of(*sample, count);
-    chart.heading = markup_of(sign_of(mark_of(result.status())), result.check(), " ", tag("small", many(count, "rank")));
+    chart.heading =
+        markup_of(sign_of(mark_of(result.status())), result.check(), " ", tag("small", many(count, "rank")));
     chart.caption = fmt::format("{} GB/s at {}, and a latency of {} µs.", rounded(busbw->value()),
                                 readable_size(sample->bytes()), rounded(1e6 * sample->latency_s()));
     if (busbw->has_expected()) {
@@ -91,13 +92,11 @@ Markup draw_curves(const v1::Record& record) {
     charts += draw_chart(chart);
   }
   if (charts.empty()) return {};
-  return markup_of(
-      tag("p.hint",
-          "The all-reduce over the whole job, by the size of its message. Dots are measured: the last is "
-          "judged, and the others were timed once on the way to it. The dashed curve is what that rate and "
-          "the latency imply. For every size, run ",
-          tag("code", "muster allreduce"), "."),
-      tag("div.charts wide", charts));
+  return markup_of(tag("p.hint",
+                       "The all-reduce over the whole job, by the size of its message. A dot is measured; the dashed "
+                       "curve is what the judged rate and the latency imply. To measure every size, run ",
+                       tag("code", "muster allreduce"), "."),
+                   tag("div.charts wide", charts));
 }
 
 }  // namespace muster

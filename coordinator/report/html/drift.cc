@@ -80,7 +80,7 @@ Markup draw_drift(const v1::Record& record) {
               fmt::format("The {} agree in all {}.", many(run.nodes().size(), "node"), many(names.size(), "trait")));
   }
   if (shared.empty()) return all;
-  return markup_of(all, tag_with("details", {{"open", alone ? "open" : ""}},
+  return markup_of(all, tag_with("details", {{"open", differences == 0 ? "open" : ""}},
                                  tag("summary", tag("b", alone ? "This node's traits" : "What they share")),
                                  tag("dl.traits", shared)));
 }

@@ -19,6 +19,7 @@ constexpr size_t kMostHeatRows = 32;
 // Up to this many rows there is room for a figure in each cell.
 constexpr size_t kMostRowsWithFigures = 12;
 constexpr size_t kMostHeatMaps = 24;
+constexpr size_t kMostSlowestPairs = 16;
 
 struct PairRate {
   int from = 0;
@@ -56,7 +57,7 @@ class HeatMap {
                     rounded(slowest_first_.front().rate));
     return tag_with("details", {{"open", open ? "open" : ""}},
                     tag("summary", tag("b", rail_->rail), tag("code", rail_->check), tag("span.hint", about)),
-                    tag("div.beside", tag("div", draw_cells(), draw_legend()), tag("div", draw_slowest())));
+                    tag("div.beside", tag("div", draw_cells(), draw_legend()), draw_slowest()));
   }
 
  private:
@@ -120,14 +121,15 @@ class HeatMap {
   }
 
   Markup draw_slowest() const {
-    const size_t shown = std::min<size_t>(slowest_first_.size(), nodes_.size() > kMostRowsWithFigures ? 16 : 6);
+    if (nodes_.size() <= kMostRowsWithFigures) return {};
+    const size_t shown = std::min(slowest_first_.size(), kMostSlowestPairs);
     Markup rows;
     for (size_t index = 0; index < shown; ++index) {
       const auto& [from, to, rate] = slowest_first_[index];
       rows += tag("tr", tag("td.hosts", name_of(from), " → ", name_of(to)), tag("td.number", rounded(rate)),
                   tag("td.number", fmt::format("{:.0f}%", 100 * share_of(rate))));
     }
-    return data_table("The slowest pairs on " + rail_->rail, {"Slowest pairs", ">GB/s", ">Of usual"}, rows);
+    return tag("div", data_table("The slowest pairs on " + rail_->rail, {"Slowest pairs", ">GB/s", ">Of usual"}, rows));
   }
 
   const v1::Record* record_;

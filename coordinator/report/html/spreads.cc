@@ -128,7 +128,8 @@ Markup draw_spread_plot(const Spread& spread, const Margins& margins, const std:
     const Markup title = tag("title", fmt::format("{}: {} {}", cut_to(part_of(*reading.result), 80),
                                                   rounded(reading.measurement->value()), reading.measurement->unit()));
     if (mark == Mark::kPass) {
-      plot += tag_with("circle", {{"cx", percent_at(reading.share)}, {"cy", "15"}, {"r", "4"}}, title);
+      plot += tag_with(
+          "circle", {{"cx", percent_at(std::min(reading.share, kMostShare - 0.015))}, {"cy", "15"}, {"r", "4"}}, title);
     } else {
       signs += tag_with("text.flag " + look_of(mark).style, {{"x", percent_at(reading.share)}, {"y", "20"}},
                         look_of(mark).sign, title);
