@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <iostream>
 
+#include "common/files.h"
 #include "common/text.h"
+#include "coordinator/report/html/html_report.h"
+#include "coordinator/store/record_file.h"
 #include "tests/sim/model/faults.h"
 #include "tests/sim/model/simulation.h"
 
@@ -20,6 +23,8 @@ struct Study {
   unsigned runs = 20;
   bool explain = false;
   bool timeline = false;
+  std::string record;
+  std::string html;
 };
 
 struct Row {
@@ -77,6 +82,8 @@ Row study_fault(const Study& study, unsigned nodes, const std::string& kind) {
     row.pair_rounds = std::max(row.pair_rounds, run.pair_rounds);
     row.modelled_s = std::max(row.modelled_s, run.record.evidence().seconds());
     row.coordinator_s = std::max(row.coordinator_s, run.coordinator_s);
+    if (!study.record.empty()) replace_file(study.record, to_json(run.record));
+    if (!study.html.empty()) replace_file(study.html, html_report(run.record));
     if (study.timeline) print_timeline(run.record);
     if (study.explain && (!scored.exact || scored.false_alarm)) explain_miss(layout, truth, run.record);
   }
@@ -113,6 +120,8 @@ int run_study(int argc, char** argv) {
       ->check(CLI::Range(0.0, 1.0));
   app.add_flag("--explain", study.explain, "Print the findings of each miss");
   app.add_flag("--timeline", study.timeline, "Print each round of each run");
+  app.add_option("--record", study.record, "Save the JSON record of the last run");
+  app.add_option("--html", study.html, "Save the HTML report of the last run");
   CLI11_PARSE(app, argc, argv);
   print_table(study);
   return 0;
