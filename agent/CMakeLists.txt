@@ -1,8 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(muster_agent STATIC ${sources})
 muster_conventions(muster_agent)
-target_link_libraries(muster_agent PUBLIC muster_common muster_rpc)
-target_link_libraries(muster_agent PRIVATE gRPC::grpc++_reflection)
+target_link_libraries(muster_agent PUBLIC muster_common muster_rpc muster_serving)
 
 muster_sources(sources fingerprint)
 add_library(muster_facts OBJECT ${sources})

@@ -1,9 +1,8 @@
 #include "agent/agent.h"
 
 #include <fmt/core.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -12,11 +11,10 @@
 
 #include "agent/lease.h"
 #include "agent/session.h"
-#include "common/channel.h"
-#include "common/errors.h"
 #include "common/files.h"
 #include "common/install.h"
 #include "common/numbers.h"
+#include "common/serving/guarded_server.h"
 #include "common/text.h"
 #include "muster/v1/agent.grpc.pb.h"
 
@@ -63,7 +61,7 @@ class Watchdog {
 
 class AgentService final : public v1::Agent::Service {
  public:
-  explicit AgentService(AgentOptions options) : options_(std::move(options)) {}
+  AgentService(AgentOptions options, const GuardedServer& server) : options_(std::move(options)), server_(server) {}
 
   grpc::Status Session(grpc::ServerContext* context, CommandStream* stream) override {
     Watchdog watchdog(*context);
@@ -75,6 +73,7 @@ class AgentService final : public v1::Agent::Service {
       stream->Write(greeting());
       return grpc::Status::OK;
     }
+    const auto kept = server_.keep_connection(context->peer());
     if (const auto holder = lease_.acquire(first.open(), [context] { context->TryCancel(); })) {
       v1::Event event;
       *event.mutable_busy() = *holder;
@@ -83,8 +82,9 @@ class AgentService final : public v1::Agent::Service {
     }
     const std::string run =
         fmt::format("run {} of {}", in_quotes(first.open().run_id()), in_quotes(first.open().holder()));
-    log(run + " started");
-    serve(*stream, watchdog, std::clamp<std::chrono::milliseconds>(1ms * first.open().lease_ms(), 1s, 60s));
+    const JobTrust trust = trust_for(context->peer());
+    log(run + " started" + (trust.caller ? fmt::format(", with the rights of user {}", *trust.caller) : ""));
+    serve(*stream, trust, watchdog, std::clamp<std::chrono::milliseconds>(1ms * first.open().lease_ms(), 1s, 60s));
     lease_.release();
     log(run + " ended");
     return grpc::Status::OK;
@@ -99,7 +99,15 @@ class AgentService final : public v1::Agent::Service {
     return event;
   }
 
-  void serve(CommandStream& stream, Watchdog& watchdog, std::chrono::milliseconds lease_time) {
+  // Without TLS, root's agent must not lend its rights to whoever has an account on the node.
+  JobTrust trust_for(const std::string& peer) const {
+    JobTrust trust = options_.job_trust;
+    if (!options_.tls && ::geteuid() == 0) trust.caller = server_.local_caller(peer);
+    if (trust.caller == 0U) trust.caller.reset();
+    return trust;
+  }
+
+  void serve(CommandStream& stream, const JobTrust& trust, Watchdog& watchdog, std::chrono::milliseconds lease_time) {
     std::mutex write_mutex;
     const auto emit = [&](const v1::Event& event) {
       const std::lock_guard lock(write_mutex);
@@ -107,7 +115,7 @@ class AgentService final : public v1::Agent::Service {
     };
     emit(greeting());
 
-    muster::Session session(emit, options_.job_trust);
+    muster::Session session(emit, trust);
     v1::Command command;
     for (watchdog.extend(lease_time); stream.Read(&command); watchdog.extend(lease_time)) session.handle(command);
     lease_.begin_release();
@@ -118,43 +126,24 @@ class AgentService final : public v1::Agent::Service {
   }
 
   AgentOptions options_;
+  const GuardedServer& server_;
   Lease lease_;
 };
-
-std::shared_ptr<grpc::ServerCredentials> server_credentials(const std::optional<TlsFiles>& tls) {
-  if (!tls) return grpc::InsecureServerCredentials();
-  // Verification includes the key usage, which keeps an agent's certificate from driving another agent.
-  grpc::SslServerCredentialsOptions options(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls->authority;
-  options.pem_key_cert_pairs.push_back({tls->key, tls->certificate});
-  return grpc::SslServerCredentials(options);
-}
 
 }  // namespace
 
 struct Agent::Server {
+  explicit Server(const AgentOptions& options) : server(options.listen, options.tls) {}
+
   std::unique_ptr<grpc::Service> service;
-  std::unique_ptr<grpc::Server> server;
+  GuardedServer server;
 };
 
-Agent::Agent(const AgentOptions& options) : server_(std::make_unique<Server>()) {
-  server_->service = std::make_unique<AgentService>(options);
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  builder.AddListeningPort(options.listen, server_credentials(options.tls));
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // or a second agent would silently share the port
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20000);
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  builder.RegisterService(server_->service.get());
-  server_->server = builder.BuildAndStart();
-  if (!server_->server) {
-    throw InputError(
-        fmt::format("cannot listen on {}: the port is in use, or the address is not this machine's", options.listen));
-  }
+Agent::Agent(const AgentOptions& options) : server_(std::make_unique<Server>(options)) {
+  server_->service = std::make_unique<AgentService>(options, server_->server);
+  server_->server.start(*server_->service);
 }
 
-Agent::~Agent() { server_->server->Shutdown(std::chrono::system_clock::now()); }
+Agent::~Agent() = default;
 
 }  // namespace muster

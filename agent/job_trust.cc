@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "common/errors.h"
 #include "common/text.h"
@@ -52,6 +53,18 @@ JobTrust configured_trust(const std::vector<std::string>& prefixes, const std::s
       throw InputError(fmt::format("--job-libraries: {} is not an absolute path", in_quotes(prefix)));
   }
   return {.prefixes = {prefixes.begin(), prefixes.end()}, .user = ::geteuid() == 0 ? user : ""};
+}
+
+Environment caller_rights(const v1::Task& task, const std::string& worker, const JobTrust& trust) {
+  // A list, so that a new task starts without root's rights.
+  constexpr auto kFixedReadings =
+      std::to_array<std::string_view>({"ReadSystemTask", "FindLibrariesTask", "ListGpusTask", "ReadGpuHealthTask",
+                                       "ReadKernelLogTask", "ReadRdmaPortsTask", "ReadEthernetPortsTask"});
+  const auto is_the_task = [&](std::string_view name) {
+    return task.spec().type_url().ends_with(fmt::format("/muster.v1.{}", name));
+  };
+  if (!trust.caller || (worker == "facts" && std::ranges::any_of(kFixedReadings, is_the_task))) return {};
+  return {{kWorkerCallerVariable, std::to_string(*trust.caller)}};
 }
 
 LibraryGrant grant_job_libraries(const v1::Task& task, const JobTrust& trust) {

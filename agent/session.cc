@@ -77,6 +77,7 @@ Lane& Session::lane_for(const v1::Task& task) {
   Environment variables = variables_of(task);
   LibraryGrant grant = runs_job_python(task) ? grant_job_python(task, trust_) : grant_job_libraries(task, trust_);
   variables.merge(grant.variables);
+  variables.merge(caller_rights(task, worker, trust_));
   std::string key = fmt::format("{}\n{}\n{}", worker, task.lane(), grant.refusal);
   for (const auto& [name, value] : variables) key += fmt::format("\n{}={}", name, value);
   if (const auto found = lanes_.find(key); found != lanes_.end()) return *found->second;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace muster {
@@ -12,6 +13,14 @@ struct TlsFiles {
   std::string authority;
   std::string certificate;
   std::string key;
+  // Empty unless they were read from a folder.
+  std::function<TlsFiles()> follow;
+
+  // What their folder holds now or, while that is half replaced or bad, the last good set. Any thread may ask.
+  TlsFiles newest() const { return follow ? follow() : *this; }
+  bool same_as(const TlsFiles& other) const {
+    return authority == other.authority && certificate == other.certificate && key == other.key;
+  }
 };
 
 }  // namespace muster

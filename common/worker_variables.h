@@ -7,5 +7,7 @@ namespace muster {
 inline constexpr const char* kWorkerLibrariesVariable = "MUSTER_WORKER_LIBRARIES";
 // The user that the worker becomes before it takes a task.
 inline constexpr const char* kWorkerUserVariable = "MUSTER_WORKER_USER";
+// The same by number, for a caller who may have no name here.
+inline constexpr const char* kWorkerCallerVariable = "MUSTER_WORKER_CALLER";
 
 }  // namespace muster

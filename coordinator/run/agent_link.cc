@@ -98,7 +98,8 @@ Dialer::Dialer(const std::optional<TlsFiles>& tls) : settings_(std::make_shared<
     return;
   }
   arguments.SetSslTargetNameOverride(kAgentCertificateName);
-  settings_->credentials = grpc::SslCredentials({tls->authority, tls->key, tls->certificate});
+  const TlsFiles files = tls->newest();
+  settings_->credentials = grpc::SslCredentials({files.authority, files.key, files.certificate});
 }
 
 // It keeps itself alive until gRPC is done with it, so that dropping a link never waits for the network.

@@ -15,6 +15,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "common/unique_fd.h"
+#include "coordinator/store/certificate_renewal.h"
 
 namespace muster {
 namespace {
@@ -175,10 +176,15 @@ void write_certificates(const std::filesystem::path& folder) {
 
 TlsFiles read_tls_folder(const std::filesystem::path& folder, TlsRole role) {
   refuse_older_set(folder);
-  TlsFiles files{read_text_file(folder / "ca.crt", 1), read_text_file(folder / "tls.crt", 1),
-                 read_text_file(folder / "tls.key", 1)};
-  if (const std::string flaw = flaw_in(files, role); !flaw.empty())
-    throw InputError(fmt::format("{}: {}", printable(folder.string()), flaw));
+  const auto read = [folder, role] {
+    TlsFiles files{read_text_file(folder / "ca.crt", 1), read_text_file(folder / "tls.crt", 1),
+                   read_text_file(folder / "tls.key", 1)};
+    if (const std::string flaw = flaw_in(files, role); !flaw.empty())
+      throw InputError(fmt::format("{}: {}", printable(folder.string()), flaw));
+    return files;
+  };
+  TlsFiles files = read();
+  files.follow = follow_tls_folder(folder, files, read);
   return files;
 }
 

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <pwd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -31,6 +32,16 @@ int note_gpu_library(dl_phdr_info* object, size_t /*size*/, void* paths) {
   return 0;
 }
 
+// A user with no account gets no group.
+bool become(uid_t uid, const passwd* account) {
+  constexpr gid_t kNoGroup = 65534;
+  const gid_t gid = account != nullptr ? account->pw_gid : kNoGroup;
+  const char* scratch = std::getenv("TMPDIR");  // the agent made it for this worker
+  return scratch != nullptr && ::lchown(scratch, uid, gid) == 0 && ::setenv("HOME", scratch, 1) == 0 &&
+         (account != nullptr ? ::initgroups(account->pw_name, gid) : ::setgroups(0, nullptr)) == 0 &&
+         ::setgid(gid) == 0 && ::setuid(uid) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
 }  // namespace
 
 std::optional<SharedLibrary> open_job_library(std::string_view stem) {
@@ -54,17 +65,21 @@ std::vector<std::string> loaded_gpu_libraries() {
 }
 
 void become_job_user() {
-  const char* name = std::getenv(kWorkerUserVariable);
-  if (name == nullptr) return;
-  const passwd* user = ::getpwnam(name);
-  const char* scratch = std::getenv("TMPDIR");  // the agent made it for this worker
-  if (user != nullptr && scratch != nullptr && ::lchown(scratch, user->pw_uid, user->pw_gid) == 0 &&
-      ::setenv("HOME", scratch, 1) == 0 && ::initgroups(name, user->pw_gid) == 0 && ::setgid(user->pw_gid) == 0 &&
-      ::setuid(user->pw_uid) == 0 && ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) {
-    return;
+  if (const char* name = std::getenv(kWorkerUserVariable)) {
+    const passwd* user = ::getpwnam(name);
+    if (user != nullptr && become(user->pw_uid, user)) return;
+    std::perror("cannot become the user of --job-user");
+    std::_Exit(1);
   }
-  std::perror("cannot become the user of --job-user");
-  std::_Exit(1);
+  if (const char* number = std::getenv(kWorkerCallerVariable)) {
+    // Root's locked memory has no limit, and RDMA must measure the same for every caller.
+    const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
+    ::setrlimit(RLIMIT_MEMLOCK, &unlimited);
+    const auto uid = parse_number<uid_t>(number);
+    if (uid && become(*uid, ::getpwuid(*uid)) && ::unsetenv(kWorkerCallerVariable) == 0) return;
+    std::perror("cannot become the user who called the agent");
+    std::_Exit(1);
+  }
 }
 
 }  // namespace muster

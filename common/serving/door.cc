@@ -1,0 +1,128 @@
+#include "common/serving/door.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+
+#include "common/serving/listeners.h"
+
+namespace muster {
+namespace {
+
+// Connections that were cut, and that their owner has yet to close.
+constexpr size_t kMostLeaving = 32;
+constexpr std::chrono::milliseconds kDoorPause{2};
+
+ino_t socket_inode(int fd) {
+  struct stat status {};
+  return ::fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+// Through a copy, which cannot become another socket between the look and the cut.
+void cut_connection(int socket, ino_t inode) {
+  const UniqueFd copy(::fcntl(socket, F_DUPFD_CLOEXEC, 0));
+  if (copy && socket_inode(copy.get()) == inode) ::shutdown(copy.get(), SHUT_RDWR);
+}
+
+}  // namespace
+
+ServerDoor::ServerDoor(const std::string& listen, size_t most_connections)
+    : most_connections_(most_connections), listeners_(open_listeners(listen)), closing_(::eventfd(0, EFD_CLOEXEC)) {}
+
+void ServerDoor::open(Admit admit) {
+  thread_ = std::thread([this, take = std::move(admit)] { attend(take); });
+}
+
+void ServerDoor::close() {
+  ::eventfd_write(closing_.get(), 1);
+  if (thread_.joinable()) thread_.join();
+  listeners_.clear();
+}
+
+uint16_t ServerDoor::port() const { return SocketAddress::of_own_end(listeners_.front().get()).port; }
+
+std::shared_ptr<void> ServerDoor::keep(const SocketAddress& peer) {
+  const std::lock_guard lock(mutex_);
+  const auto [first, end] = guests_.equal_range(peer);
+  if (first == end) return nullptr;
+  Guest& newest = std::prev(end)->second;
+  auto token = newest.kept.lock();
+  if (!token) newest.kept = token = std::make_shared<bool>();
+  return token;
+}
+
+std::optional<SocketAddress> ServerDoor::reached_by(const SocketAddress& peer) {
+  const std::lock_guard lock(mutex_);
+  const auto [first, end] = guests_.equal_range(peer);
+  return first == end ? std::nullopt : std::optional(std::prev(end)->second.reached);
+}
+
+void ServerDoor::attend(const Admit& admit) {
+  std::vector<pollfd> watched{{.fd = closing_.get(), .events = POLLIN}};
+  for (const auto& listener : listeners_) watched.push_back({.fd = listener.get(), .events = POLLIN});
+  while (watched.front().revents == 0) {
+    if (::poll(watched.data(), watched.size(), -1) < 0) continue;
+    for (size_t index = 1; index < watched.size(); ++index) {
+      if (watched[index].revents != 0) accept_from(watched[index].fd, admit);
+    }
+  }
+}
+
+void ServerDoor::accept_from(int listener, const Admit& admit) {
+  sockaddr_storage peer{};
+  socklen_t length = sizeof peer;
+  const int socket =
+      make_room() ? ::accept4(listener, reinterpret_cast<sockaddr*>(&peer), &length, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
+  if (socket < 0) return std::this_thread::sleep_for(kDoorPause);  // the caller waits in the kernel's queue
+  {
+    const std::lock_guard lock(mutex_);
+    guests_.emplace(SocketAddress::from(peer), Guest{.socket = socket,
+                                                     .inode = socket_inode(socket),
+                                                     .arrival = ++arrivals_,
+                                                     .reached = SocketAddress::of_own_end(socket)});
+  }
+  admit(listener, socket);
+}
+
+bool ServerDoor::make_room() {
+  const std::lock_guard lock(mutex_);
+  const bool time_to_tidy = arrivals_ % kMostLeaving == 0;
+  if (guests_.size() < most_connections_ && !time_to_tidy) return true;
+  std::erase_if(guests_, [](const auto& entry) { return socket_inode(entry.second.socket) != entry.second.inode; });
+  const auto leaving =
+      static_cast<size_t>(std::ranges::count_if(guests_, [](const auto& entry) { return entry.second.cut; }));
+  if (guests_.size() - leaving < most_connections_) return true;
+  Guest* guest = leaving < kMostLeaving ? least_wanted() : nullptr;
+  if (guest == nullptr) return false;
+  cut_connection(guest->socket, guest->inode);
+  guest->cut = true;
+  return true;
+}
+
+ServerDoor::Guest* ServerDoor::least_wanted() {
+  struct Crowd {
+    size_t size = 0;
+    Guest* oldest = nullptr;
+  };
+  std::map<SocketAddress::Ip, Crowd> crowds;
+  for (auto& [peer, guest] : guests_) {
+    if (guest.cut || !guest.kept.expired()) continue;
+    auto& crowd = crowds[peer.ip];
+    ++crowd.size;
+    if (crowd.oldest == nullptr || guest.arrival < crowd.oldest->arrival) crowd.oldest = &guest;
+  }
+  Crowd largest;
+  for (const auto& [ip, crowd] : crowds) {
+    if (crowd.size > largest.size || (crowd.size == largest.size && crowd.oldest->arrival < largest.oldest->arrival))
+      largest = crowd;
+  }
+  return largest.oldest;
+}
+
+}  // namespace muster
