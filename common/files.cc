@@ -37,6 +37,14 @@ std::optional<std::string> read_bytes(const fs::path& path, size_t limit) {
   return std::nullopt;
 }
 
+std::string read_users_file(const fs::path& path, size_t limit_mib) {
+  const std::string name = printable(path.string());
+  auto bytes = read_bytes(path, limit_mib << 20U);
+  if (!bytes && errno == EFBIG) throw InputError(fmt::format("{} is over the limit of {} MiB", name, limit_mib));
+  if (!bytes) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
+  return *std::move(bytes);
+}
+
 bool write_bytes(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(fd, bytes.data(), bytes.size());
@@ -85,13 +93,16 @@ std::vector<fs::path> list_directory(const fs::path& path) {
 }
 
 std::string read_text_file(const fs::path& path, size_t limit_mib) {
-  const std::string name = printable(path.string());
-  const auto bytes = read_bytes(path, limit_mib << 20U);
-  if (!bytes && errno == EFBIG) throw InputError(fmt::format("{} is over the limit of {} MiB", name, limit_mib));
-  if (!bytes) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
-  auto text = decode_text(*bytes);
-  if (!text) throw InputError(fmt::format("{} is not a text file in UTF-8 or UTF-16", name));
+  auto text = decode_text(read_users_file(path, limit_mib));
+  if (!text) throw InputError(fmt::format("{} is not a text file in UTF-8 or UTF-16", printable(path.string())));
   return *std::move(text);
+}
+
+std::string read_log_file(const fs::path& path, size_t limit_mib) {
+  std::string bytes = read_users_file(path, limit_mib);
+  if (auto text = decode_text(bytes)) return *std::move(text);
+  std::ranges::replace(bytes, '\0', '\n');
+  return bytes;
 }
 
 void replace_file(const fs::path& path, std::string_view content) {

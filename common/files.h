@@ -32,6 +32,9 @@ std::vector<std::filesystem::path> list_directory(const std::filesystem::path& p
 // Throws InputError, naming the file, when it is unreadable, binary or over the limit.
 std::string read_text_file(const std::filesystem::path& path, size_t limit_mib);
 
+// The same for a log, which after a crash has zeros where lines were not written. Each zero ends a line.
+std::string read_log_file(const std::filesystem::path& path, size_t limit_mib);
+
 // A reader sees the old content or the new, never a part. Throws InputError.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 

@@ -71,6 +71,27 @@ bool marks_restart(std::string_view line) {
          (mentions(line, "Linux version ") && mentions(line, "@"));
 }
 
+bool is_surely_the_kernels(std::string_view line) {
+  return mentions(line, " kernel: ") || mentions(line, "NVRM: ") || mentions(line, "SXid (") ||
+         line.starts_with("Linux version ");
+}
+
+// dmesg prints no host and no program. Its forms: "[ 12.5]", "[Tue Mar  4", "kern  :warn  : ", and ISO times
+// with a comma.
+bool has_dmesg_form(std::string_view line, const LogTime& time) {
+  constexpr size_t kAfterSeconds = sizeof "2025-03-04T10:00:00" - 1;
+  const bool marked = line.starts_with('[') || line.starts_with("kern ");
+  return time.since_boot_s ||
+         (time.calendar_s && (marked || (line.size() > kAfterSeconds && line[kAfterSeconds] == ',')));
+}
+
+// "[ 12.5] gpu07 sshd[812]: ", of journalctl -o short-monotonic.
+bool names_host_and_program(std::string_view line) {
+  const std::string_view message = text_after(line, "] ");
+  const std::string_view head = message.substr(0, message.find(": "));
+  return head.ends_with(']') && std::ranges::count(head, ' ') == 1;
+}
+
 // A log that was copied from a web page has no-break spaces.
 std::string with_plain_spaces(std::string_view line) {
   constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
@@ -88,11 +109,8 @@ class KernelLogParser {
     const LogTime time = advance_clocks(parse_log_time(line));
     log_.set_lines(log_.lines() + 1);
     const bool from_driver = mentions(line, "NVRM") || mentions(line, "nvidia") || mentions(line, "SXid");
-    const bool restart = marks_restart(line);
-    if (time.calendar_s || time.since_boot_s || from_driver || restart) {
-      log_.set_recognised_lines(log_.recognised_lines() + 1);
-    }
-    if (restart) mark_restart(time);
+    count_origin(line, time);
+    if (marks_restart(line)) mark_restart(time);
     if (!from_driver) return;
     read_identity(line);
     if (const auto device = text_after(line, "NVRM: The NVIDIA GPU "); !device.empty())
@@ -105,6 +123,8 @@ class KernelLogParser {
   }
 
   v1::KernelLog finish(std::optional<double> now_since_boot_s) {
+    // A syslog or a journal without the kernel's lines says nothing of Xids.
+    log_.set_recognised_lines(sure_lines_ + (2 * program_lines_ > dmesg_lines_ ? 0 : dmesg_lines_));
     for (auto& [key, entry] : entries_) {
       auto& event = *log_.add_events() = entry.event;
       if (entry.time.calendar_s) {
@@ -128,6 +148,15 @@ class KernelLogParser {
     std::string serial;
   };
   static constexpr size_t kMostEntries = 4096;
+
+  void count_origin(std::string_view line, const LogTime& time) {
+    if (is_surely_the_kernels(line)) {
+      ++sure_lines_;
+    } else if (has_dmesg_form(line, time)) {
+      ++dmesg_lines_;
+      if (names_host_and_program(line)) ++program_lines_;
+    }
+  }
 
   // Makes both clocks run on across a new year and a new boot.
   LogTime advance_clocks(LogTime time) {
@@ -180,6 +209,9 @@ class KernelLogParser {
   v1::KernelLog log_;
   std::map<std::tuple<std::string, uint32_t, bool>, Entry> entries_;
   std::map<std::string, Identity> identities_;
+  uint32_t sure_lines_ = 0;
+  uint32_t dmesg_lines_ = 0;
+  uint32_t program_lines_ = 0;
   std::string last_named_;
   std::string last_probed_;
   double latest_calendar_s_ = 0;

@@ -25,7 +25,9 @@ size_t printable_length(std::string_view text) {
   }
   const char32_t least = length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
   const bool surrogate = point >= 0xD800 && point <= 0xDFFF;
-  return point >= least && point <= 0x10FFFF && !surrogate ? length : 0;
+  // These break a line, or turn the text after them around.
+  const bool steers = (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
+  return point >= least && point <= 0x10FFFF && !surrogate && !steers ? length : 0;
 }
 
 size_t edit_distance(std::string_view from, std::string_view to) {

@@ -6,8 +6,12 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <system_error>
+
+#include "common/printable_message.h"
+#include "common/text.h"
 
 namespace muster {
 namespace {
@@ -30,6 +34,19 @@ UniqueFd unix_socket(const std::filesystem::path& path, Call bind_or_connect) {
   if (!socket || bind_or_connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot open " + path.string());
   return socket;
+}
+
+// Another node wrote it. Only a report may have several lines.
+v1::LineMessage harmless(v1::LineMessage message) {
+  std::string report;
+  for (std::string_view rest = message.decision().report(); !rest.empty();) {
+    const size_t end = std::min(rest.find('\n'), rest.size());
+    report += printable(rest.substr(0, end)) + "\n";
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  make_printable(message);
+  if (!report.empty()) message.mutable_decision()->set_report(report);
+  return message;
 }
 
 }  // namespace
@@ -162,7 +179,7 @@ void Line::unpack_messages() {
     if (message.has_session()) {
       to_session_.bytes += message.session();
     } else if (message.kind_case() != v1::LineMessage::KIND_NOT_SET) {
-      received_.push_back(std::move(message));
+      received_.push_back(harmless(std::move(message)));
     }
   }
   from_wire_.erase(0, from_wire_.size() - rest.size());

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "common/channel.h"
+#include "common/failure.h"
+#include "common/printable_message.h"
 #include "common/text.h"
 #include "muster/v1/agent.grpc.pb.h"
 
@@ -41,6 +43,13 @@ v1::Absence absence_for(const grpc::Status& status) {
       printable(status.error_message().substr(last_error == std::string::npos ? 0 : last_error + 12, 300)));
   if (status.ok()) absence.set_detail("the agent ended the session");
   return absence;
+}
+
+// A node may be broken, or someone else's by now.
+void make_harmless(v1::Event& event) {
+  if (make_printable(event)) return;
+  *event.mutable_outcome() = failed_outcome(
+      event.outcome().task_id(), make_failure(v1::Failure::UNAVAILABLE, "this release cannot read the agent's answer"));
 }
 
 // Destroying the last channel joins gRPC's callback threads, so a stream must not be destroyed on one of them.
@@ -142,6 +151,7 @@ class AgentLink::Stream final : public grpc::ClientBidiReactor<v1::Command, v1::
 
   void OnReadDone(bool ok) override {
     if (ok) {
+      make_harmless(incoming_);
       const std::string peer = incoming_.has_opened() ? address_of_peer(context_.peer()) : "";
       mailbox_->post({.link = id_, .event = std::move(incoming_), .peer = peer});
       StartRead(&incoming_);

@@ -8,6 +8,7 @@
 
 #include "common/errors.h"
 #include "common/files.h"
+#include "common/printable_message.h"
 #include "common/text.h"
 #include "coordinator/judge/judge.h"
 
@@ -69,6 +70,7 @@ v1::Record read_record(const std::filesystem::path& path) {
     throw InputError(fmt::format("{} has format {}, and this release reads up to {}: upgrade Muster", name,
                                  record.format_version(), kRecordFormatVersion));
   }
+  make_printable(record);
   if (const std::string flaw = flaw_in(record); !flaw.empty())
     throw InputError(fmt::format("{} is not a Muster record: {}", name, flaw));
   return record;

@@ -1,36 +1,15 @@
 #include <fmt/core.h>
-#include <google/protobuf/descriptor.h>
 
 #include <cstdlib>
 
 #include "agent/fingerprint/software/collectors.h"
 #include "common/listed_variables.h"
+#include "common/printable_message.h"
 #include "common/text.h"
 #include "kernels/runtime/worker.h"
 
 namespace muster::scan {
 namespace {
-
-// Any byte may be in a file's name or text, and one that is not UTF-8 would make the whole result unreadable.
-void make_printable(google::protobuf::Message& message) {
-  using google::protobuf::FieldDescriptor;
-  const auto& access = *message.GetReflection();
-  std::vector<const FieldDescriptor*> fields;
-  access.ListFields(message, &fields);
-  for (const auto* field : fields) {
-    const bool is_text = field->cpp_type() == FieldDescriptor::CPPTYPE_STRING;
-    const bool is_message = field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE;
-    if (!field->is_repeated()) {
-      if (is_text) access.SetString(&message, field, printable(access.GetString(message, field)));
-      if (is_message) make_printable(*access.MutableMessage(&message, field));
-      continue;
-    }
-    for (int i = 0; i < access.FieldSize(message, field); ++i) {
-      if (is_text) access.SetRepeatedString(&message, field, i, printable(access.GetRepeatedString(message, field, i)));
-      if (is_message) make_printable(*access.MutableRepeatedMessage(&message, field, i));
-    }
-  }
-}
 
 // FNV-1a of 128 bits. The schema has no maps, so equal messages have equal bytes.
 std::string digest_of(const v1::Software& software) {
@@ -88,7 +67,7 @@ v1::SoftwareScan scan_software(const v1::ReadSoftwareTask& task) {
     os->set_architecture(software.platform().machine());
     os->set_glibc(software.platform().glibc());
   }
-  make_printable(scan);
+  make_printable(scan);  // any byte may be in a file's name or text
   software.set_id(digest_of(software));
   return scan;
 }

@@ -1,8 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <fstream>
-
 #include "common/errors.h"
 #include "common/files.h"
 #include "common/kernel_log.h"
@@ -28,24 +25,9 @@ Flags doctor_flags() {
          software_flags() + root_flags() + judging_flags() + report_flags();
 }
 
-// After a crash, a log has zeros where its last lines were not written.
-std::string read_log_text(const std::string& path) {
-  constexpr size_t kLimitMib = 256;
-  try {
-    return read_text_file(path, kLimitMib);
-  } catch (const InputError&) {
-    std::error_code error;
-    if (std::filesystem::file_size(path, error) > kLimitMib << 20U) throw;
-    std::ifstream file(path, std::ios::binary);
-    std::string text(std::istreambuf_iterator<char>(file), {});
-    if (text.find(" kernel: ") == std::string::npos && text.find("NVRM: ") == std::string::npos) throw;
-    std::ranges::replace(text, '\0', '\n');
-    return text;
-  }
-}
-
 v1::KernelLog read_saved_log(const std::string& path) {
-  const std::string text = read_log_text(path);
+  constexpr size_t kLimitMib = 256;
+  const std::string text = read_log_file(path, kLimitMib);
   if (text.starts_with('{'))
     throw InputError(printable(path) + " is JSON; save the plain output of dmesg or journalctl -k");
   v1::KernelLog log = parse_kernel_log(text);
@@ -53,7 +35,7 @@ v1::KernelLog read_saved_log(const std::string& path) {
   if (log.recognised_lines() == 0) {
     throw InputError(
         fmt::format("{} {}; save the output of dmesg or journalctl -k, run as root", log.file(),
-                    log.lines() == 0 ? "is empty" : "is not a kernel log: no line has a time or a driver's name"));
+                    log.lines() == 0 ? "is empty" : "is not a kernel log: no line is from the kernel or its drivers"));
   }
   return log;
 }
