@@ -6,7 +6,9 @@ target_link_libraries(muster_agent PUBLIC muster_common muster_rpc muster_servin
 muster_sources(sources fingerprint)
 add_library(muster_facts OBJECT ${sources})
 muster_conventions(muster_facts)
-target_compile_options(muster_facts PRIVATE -O1) # it looks up every symbol that a framework imports
+if(NOT MUSTER_SANITIZE)
+  target_compile_options(muster_facts PRIVATE -O1) # it looks up every symbol that a framework imports
+endif()
 target_link_libraries(muster_facts PUBLIC muster_worker_runtime)
 
 muster_worker(facts $<TARGET_OBJECTS:muster_facts>)

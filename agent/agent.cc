@@ -141,7 +141,7 @@ struct Agent::Server {
 
 Agent::Agent(const AgentOptions& options) : server_(std::make_unique<Server>(options)) {
   server_->service = std::make_unique<AgentService>(options, server_->server);
-  server_->server.start(*server_->service);
+  server_->server.start({server_->service.get()});
 }
 
 Agent::~Agent() = default;

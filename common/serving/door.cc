@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -15,9 +16,13 @@
 namespace muster {
 namespace {
 
-// Connections that were cut, and that their owner has yet to close.
-constexpr size_t kMostLeaving = 32;
 constexpr std::chrono::milliseconds kDoorPause{2};
+
+// The process needs descriptors for its work too.
+size_t within_file_limit(size_t connections) {
+  rlimit files{};
+  return ::getrlimit(RLIMIT_NOFILE, &files) == 0 ? std::min<size_t>(connections, files.rlim_cur / 2) : connections;
+}
 
 ino_t socket_inode(int fd) {
   struct stat status {};
@@ -33,7 +38,9 @@ void cut_connection(int socket, ino_t inode) {
 }  // namespace
 
 ServerDoor::ServerDoor(const std::string& listen, size_t most_connections)
-    : most_connections_(most_connections), listeners_(open_listeners(listen)), closing_(::eventfd(0, EFD_CLOEXEC)) {}
+    : most_connections_(within_file_limit(most_connections)),
+      listeners_(open_listeners(listen)),
+      closing_(::eventfd(0, EFD_CLOEXEC)) {}
 
 void ServerDoor::open(Admit admit) {
   thread_ = std::thread([this, take = std::move(admit)] { attend(take); });
@@ -90,39 +97,36 @@ void ServerDoor::accept_from(int listener, const Admit& admit) {
   admit(listener, socket);
 }
 
+// It cuts a batch, so that a flood does not cost a look at every guest for each of its connections.
 bool ServerDoor::make_room() {
   const std::lock_guard lock(mutex_);
-  const bool time_to_tidy = arrivals_ % kMostLeaving == 0;
-  if (guests_.size() < most_connections_ && !time_to_tidy) return true;
+  const auto staying = [&] { return guests_.size() - leaving_; };
+  if (staying() < most_connections_) return true;
   std::erase_if(guests_, [](const auto& entry) { return socket_inode(entry.second.socket) != entry.second.inode; });
-  const auto leaving =
-      static_cast<size_t>(std::ranges::count_if(guests_, [](const auto& entry) { return entry.second.cut; }));
-  if (guests_.size() - leaving < most_connections_) return true;
-  Guest* guest = leaving < kMostLeaving ? least_wanted() : nullptr;
-  if (guest == nullptr) return false;
-  cut_connection(guest->socket, guest->inode);
-  guest->cut = true;
-  return true;
+  leaving_ = std::ranges::count_if(guests_, [](const auto& entry) { return entry.second.cut; });
+  const size_t batch = most_connections_ / 16 + 1;
+  if (leaving_ >= batch) return staying() < most_connections_;
+  for (Guest* guest : least_wanted_first()) {
+    if (staying() + batch <= most_connections_) break;
+    cut_connection(guest->socket, guest->inode);
+    guest->cut = true;
+    ++leaving_;
+  }
+  return staying() < most_connections_;
 }
 
-ServerDoor::Guest* ServerDoor::least_wanted() {
-  struct Crowd {
-    size_t size = 0;
-    Guest* oldest = nullptr;
-  };
-  std::map<SocketAddress::Ip, Crowd> crowds;
+// By how many later connections their address has, and then by age.
+std::vector<ServerDoor::Guest*> ServerDoor::least_wanted_first() {
+  std::map<uint64_t, std::pair<SocketAddress::Ip, Guest*>, std::greater<>> newest_first;
   for (auto& [peer, guest] : guests_) {
-    if (guest.cut || !guest.kept.expired()) continue;
-    auto& crowd = crowds[peer.ip];
-    ++crowd.size;
-    if (crowd.oldest == nullptr || guest.arrival < crowd.oldest->arrival) crowd.oldest = &guest;
+    if (!guest.cut && guest.kept.expired()) newest_first[guest.arrival] = {peer.ip, &guest};
   }
-  Crowd largest;
-  for (const auto& [ip, crowd] : crowds) {
-    if (crowd.size > largest.size || (crowd.size == largest.size && crowd.oldest->arrival < largest.oldest->arrival))
-      largest = crowd;
-  }
-  return largest.oldest;
+  std::map<SocketAddress::Ip, size_t> later;
+  std::multimap<size_t, Guest*> ranked;
+  for (const auto& [arrival, entry] : newest_first) ranked.emplace(later[entry.first]++, entry.second);
+  std::vector<Guest*> order;
+  for (auto last = ranked.rbegin(); last != ranked.rend(); ++last) order.push_back(last->second);
+  return order;
 }
 
 }  // namespace muster

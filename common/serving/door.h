@@ -19,7 +19,7 @@
 
 namespace muster {
 
-// Keeps at most `most_connections` open. To admit one more it cuts the oldest of the address that has the most, so a
+// Keeps at most `most_connections` open. To admit more it cuts the oldest of the address that has the most, so a
 // flood pushes out its own.
 class ServerDoor {
  public:
@@ -56,7 +56,7 @@ class ServerDoor {
   void attend(const Admit& admit);
   void accept_from(int listener, const Admit& admit);
   bool make_room();
-  Guest* least_wanted();
+  std::vector<Guest*> least_wanted_first();
 
   const size_t most_connections_;
   std::vector<UniqueFd> listeners_;
@@ -64,6 +64,7 @@ class ServerDoor {
   std::mutex mutex_;
   std::multimap<SocketAddress, Guest> guests_;
   uint64_t arrivals_ = 0;
+  size_t leaving_ = 0;  // cut, and perhaps not yet closed by their owner
   std::thread thread_;
 };
 

@@ -64,8 +64,9 @@ GuardedServer::~GuardedServer() {
   if (parts_->server) parts_->server->Shutdown(std::chrono::system_clock::now());
 }
 
-void GuardedServer::start(grpc::Service& service) {
-  parts_->server = parts_->builder.RegisterService(&service).BuildAndStart();
+void GuardedServer::start(const std::vector<grpc::Service*>& services) {
+  for (auto* service : services) parts_->builder.RegisterService(service);
+  parts_->server = parts_->builder.BuildAndStart();
   if (!parts_->server) throw InputError(fmt::format("cannot listen on {}", printable(parts_->listen)));
   if (!parts_->door) return;
   parts_->door->open([this](int listener, int socket) {

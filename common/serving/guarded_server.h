@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/tls_files.h"
 
@@ -35,8 +36,8 @@ class GuardedServer {
   // Cancels the calls, and waits for their handlers.
   ~GuardedServer();
 
-  // Once. The service must outlive this server.
-  void start(grpc::Service& service);
+  // Once. The services must outlive this server.
+  void start(const std::vector<grpc::Service*>& services);
 
   // The one that was bound, which tells where port 0 led.
   uint16_t port() const;

@@ -9,8 +9,8 @@
 #include <filesystem>
 
 #include "common/errors.h"
-#include "common/files.h"
 #include "common/text.h"
+#include "coordinator/inputs/yaml_file.h"
 
 namespace muster {
 namespace {
@@ -83,7 +83,7 @@ void read_config_file(const Command& command, const std::string& file, Settings&
   if (std::error_code ignored; !is_named && !std::filesystem::exists(path, ignored)) return;
   ConfigReader reader(printable(path.string()), command, settings);
   try {
-    reader.read(YAML::Load(read_text_file(path, 1)));
+    reader.read(YAML::Load(read_yaml_file(path)));
   } catch (const YAML::Exception& error) {
     reader.refuse(error.mark, printable(error.msg));
   }

@@ -1,6 +1,7 @@
 #include "coordinator/inputs/duration.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 
@@ -24,7 +25,7 @@ std::optional<double> parse_duration(std::string_view text) {
     seconds += *number * unit->second;
     text.remove_prefix(unit_end);
   }
-  return seconds;
+  return std::isfinite(seconds) ? std::optional(seconds) : std::nullopt;
 }
 
 }  // namespace muster

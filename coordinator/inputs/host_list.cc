@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view kDigits = "0123456789";
 constexpr size_t kLongestHostName = 253;
 constexpr size_t kMostDigits = 18;
+constexpr int kMostBrackets = 8;
 
 bool is_ipv4(const std::string& text) {
   in_addr address{};
@@ -65,6 +66,8 @@ std::vector<std::string> expand_pattern(std::string_view pattern) {
   if (pattern.starts_with('[') && pattern.substr(0, pattern.find(']')).find(':') != std::string_view::npos) {
     return {std::string(pattern)};  // an IPv6 address
   }
+  if (std::ranges::count(pattern, '[') > kMostBrackets)
+    throw InputError(fmt::format("{} has more than {} ranges", in_quotes(pattern), kMostBrackets));
   std::vector<std::string> names{""};
   for (std::string_view rest = pattern; !rest.empty();) {
     const size_t open = std::min(rest.find('['), rest.size());

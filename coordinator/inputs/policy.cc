@@ -8,18 +8,16 @@
 #include <vector>
 
 #include "common/errors.h"
-#include "common/files.h"
 #include "common/text.h"
 #include "coordinator/inputs/check_selection.h"
 #include "coordinator/inputs/host_list.h"
 #include "coordinator/inputs/profiles.h"
 #include "coordinator/inputs/standard.h"
 #include "coordinator/inputs/yaml.h"
+#include "coordinator/inputs/yaml_file.h"
 
 namespace muster {
 namespace {
-
-constexpr size_t kPolicyLimitMib = 1;
 
 bool is_date(std::string_view text) {
   if (text.size() != sizeof "YYYY-MM-DD" - 1 || text[4] != '-' || text[7] != '-') return false;
@@ -49,7 +47,6 @@ void check_rate(v1::ExpectedRate& rate) {
   if (rate.measurement().empty() || rate.value() <= 0) {
     throw InputError(fmt::format("the rate for {} needs a measurement, and a value above 0", rate.check()));
   }
-  expand_host_list(rate.nodes());
 }
 
 void check_waiver(v1::Waiver& waiver) {
@@ -59,7 +56,6 @@ void check_waiver(v1::Waiver& waiver) {
     throw InputError(fmt::format("the waiver of {} needs its last day as `until: YYYY-MM-DD`, not {}", waiver.finding(),
                                  in_quotes(waiver.until())));
   }
-  expand_host_list(waiver.nodes());
 }
 
 void check_gpu_model(const v1::GpuModel& model) {
@@ -79,20 +75,34 @@ void check_gpu_model(const v1::GpuModel& model) {
 }
 
 void check_rdma(const v1::ExpectedRdma& row) {
-  expand_host_names(row.nodes());
   if (row.has_rate_gbit() && row.rate_gbit() <= 0) throw InputError("rdma: rate_gbit must be over 0");
+}
+
+void check_node_lists(const v1::Policy& policy) {
+  constexpr size_t kMostNamesInAFile = 16 * kMaxHosts;
+  size_t names = 0;
+  const auto check_rows = [&](const auto& rows) {
+    for (const auto& row : rows) {
+      names += expand_host_list(row.nodes()).size();
+      if (names > kMostNamesInAFile) throw InputError(fmt::format("it names more than {} nodes", kMostNamesInAFile));
+    }
+  };
+  check_rows(policy.rates());
+  check_rows(policy.waivers());
+  check_rows(policy.rdma());
 }
 
 }  // namespace
 
 v1::Policy read_policy(const std::filesystem::path& path) {
   v1::Policy policy;
-  const std::string text = read_text_file(path, kPolicyLimitMib);
+  const std::string text = read_yaml_file(path);
   parse_yaml(text, path.string(), policy);
   try {
     if (trim(text).empty())
       throw InputError("the file is empty, as a failed copy leaves it; for the defaults, write {}");
     check_thresholds(policy.thresholds());
+    check_node_lists(policy);
     for (auto& thresholds : *policy.mutable_check_thresholds()) {
       thresholds.set_check(known_check_id(thresholds.check()));
       check_thresholds(thresholds);

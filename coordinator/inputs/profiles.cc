@@ -6,12 +6,12 @@
 #include <filesystem>
 
 #include "common/errors.h"
-#include "common/files.h"
 #include "common/text.h"
 #include "coordinator/checks/software/tables.h"
 #include "coordinator/checks/versions/package_version.h"
 #include "coordinator/checks/versions/requirement.h"
 #include "coordinator/inputs/yaml.h"
+#include "coordinator/inputs/yaml_file.h"
 
 namespace muster {
 namespace {
@@ -80,9 +80,8 @@ std::string name_from_path(const std::filesystem::path& path, const v1::Job& job
 }
 
 v1::Profile read_profile(const std::filesystem::path& path, const v1::Job& job) {
-  constexpr size_t kLimitMib = 1;
   v1::Profile profile;
-  parse_yaml(read_text_file(path, kLimitMib), path.string(), profile);
+  parse_yaml(read_yaml_file(path), path.string(), profile);
   try {
     if (profile.ByteSizeLong() == 0) throw InputError("the file is empty");
     if (profile.name().empty()) profile.set_name(name_from_path(path, job));

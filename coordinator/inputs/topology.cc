@@ -48,7 +48,7 @@ constexpr std::array<std::string_view, 5> kIgnoredTopologyKeys{"linkspeed", "blo
                                                                "blocksize"};
 
 // A line with no name, such as BlockSizes, gives a switch with none.
-v1::Switch switch_of(const TopologySettings& settings) {
+v1::Switch switch_of(const TopologySettings& settings, size_t& names) {
   v1::Switch entry;
   if (lower(settings.front().first) == "aggregatedblock") return entry;
   for (const auto& [written, value] : settings) {
@@ -59,6 +59,7 @@ v1::Switch switch_of(const TopologySettings& settings) {
       entry.set_name(printable(value));
     } else if (key == "nodes" || key == "switches") {
       for (auto& name : expand_host_names(value)) {
+        if (++names > kMostTopologyNames) throw InputError(fmt::format("more than {} names", kMostTopologyNames));
         *(key == "nodes" ? entry.add_nodes() : entry.add_switches()) = std::move(name);
       }
     } else if (std::ranges::count(kIgnoredTopologyKeys, key) == 0) {
@@ -122,9 +123,7 @@ std::vector<v1::Switch> parse_switches(const std::string& text) {
     }
     if (statement.empty()) continue;
     try {
-      auto entry = switch_of(settings_of(std::exchange(statement, "")));
-      names += entry.nodes_size() + entry.switches_size() + 1;
-      if (names > kMostTopologyNames) throw InputError(fmt::format("more than {} names", kMostTopologyNames));
+      auto entry = switch_of(settings_of(std::exchange(statement, "")), names);
       if (!entry.name().empty()) switches.push_back(std::move(entry));
     } catch (const InputError& error) {
       throw InputError(fmt::format("line {}: {}", number, error.what()));

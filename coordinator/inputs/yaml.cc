@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <sstream>
 #include <vector>
 
 #include "common/errors.h"
@@ -17,13 +16,6 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-
-std::string line_at(const std::string& text, int index) {
-  std::istringstream lines(text);
-  std::string line;
-  for (int read = 0; read <= index; ++read) std::getline(lines, line);
-  return line;
-}
 
 class YamlReader {
  public:
@@ -144,17 +136,9 @@ class YamlReader {
 void parse_yaml(const std::string& text, std::string_view source, Message& message) {
   YamlReader reader(source);
   try {
-    auto documents = YAML::LoadAll(text);
-    bool has_content = false;
-    for (const auto& document : documents) {
-      if (document.IsNull()) continue;
-      if (std::exchange(has_content, true)) reader.refuse(document.Mark(), "a second YAML document starts here");
-      reader.read_message(document, "the file", message);
-    }
+    for (const auto& document : YAML::LoadAll(text)) reader.read_message(document, "the file", message);
   } catch (const YAML::Exception& error) {
-    const std::string line = line_at(text, error.mark.line);
-    const char* hint = line.starts_with('\t') ? " (indent with spaces, not tabs)" : "";
-    reader.refuse(error.mark, fmt::format("{} is not YAML: {}{}", in_quotes(trim(line)), printable(error.msg), hint));
+    reader.refuse(error.mark, printable(error.msg));
   }
 }
 

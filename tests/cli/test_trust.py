@@ -1,26 +1,18 @@
-"""Mutual TLS, against an agent on loopback."""
+"""Mutual TLS as the commands show it, against an agent on loopback. tests/trust has the guards themselves."""
 
 import contextlib
 import shutil
 import socket
-import ssl
-import subprocess
 
 import pytest
-from lab.program import MUSTER, clean_environment, muster
+from lab.program import muster
+from trust.guarded import contact, start_agent
 
 
 @contextlib.contextmanager
 def agent(*options):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    command = [MUSTER, "agent", "--listen", address, "--name", "gpu07", *map(str, options)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=clean_environment()) as process:
-        try:
-            assert "listens on" in process.stderr.readline()
-            yield address
-        finally:
-            process.terminate()
+    with start_agent(*options) as daemon:
+        yield daemon.address
 
 
 @pytest.fixture
@@ -28,22 +20,6 @@ def certs(tmp_path):
     for name in ("ours", "theirs"):
         assert muster("certs", tmp_path / name).code == 0
     return tmp_path
-
-
-def contact(address, *options, env=None):
-    node = muster("fingerprint", "--hosts", address, "--format", "json", *options, env=env).record["nodes"][0]
-    return node["absence"]["kind"] if "absence" in node else node["name"]
-
-
-def handshake(address, identity, authority):
-    """What the agent says to a client that skips the coordinator's own checks of its certificate."""
-    context = ssl.create_default_context(cafile=authority / "ca.crt")
-    context.load_cert_chain(identity / "tls.crt", identity / "tls.key")
-    context.set_alpn_protocols(["h2"])
-    host, port = address.split(":")
-    with socket.create_connection((host, int(port)), 20) as plain, contextlib.suppress(ssl.SSLError, ConnectionError):
-        return context.wrap_socket(plain, server_hostname="muster-agent").recv(9)
-    return b""
 
 
 def test_only_the_coordinators_certificate_opens_an_agent(certs):
@@ -57,11 +33,9 @@ def test_only_the_coordinators_certificate_opens_an_agent(certs):
         assert contact(address, "--tls-dir", mixed) == "REJECTED"
 
 
-def test_an_agents_key_cannot_drive_another_agent(certs):
+def test_an_agents_folder_is_refused_with_a_hint(certs):
     ours = certs / "ours"
     with agent("--tls-dir", ours / "agent") as address:
-        assert handshake(address, ours / "coordinator", ours / "agent")
-        assert not handshake(address, ours / "agent", ours / "agent")
         assert "coordinator/" in muster("check", "--hosts", address, "--tls-dir", ours / "agent").err
 
 

@@ -68,3 +68,31 @@ def test_file_that_is_no_log_is_refused(tmp_path, content, cause):
     assert answer.code == 2
     assert cause in answer.err
     assert "dmesg.txt" in answer.err
+
+
+@pytest.mark.parametrize(
+    "start", ["Mar  4 10:00:00 gpu07", "2025-03-04T10:00:00.123456+00:00 gpu07", "[   12.500000] gpu07"]
+)
+def test_a_syslog_with_no_line_of_the_kernel_is_refused(tmp_path, start):
+    programs = f"-- Boot 5f0c --\n{start} sshd[812]: Accepted key\n{start} nvidia-persistenced[9]: Started\n"
+    answer = doctor(tmp_path, programs)
+    assert (answer.code, "no line is from the kernel" in answer.err) == (2, True)
+    assert xid_status(doctor(tmp_path, f"{programs}{start} kernel: eth0: link up\n")) == ["PASS"]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "[   12.500000] ",
+        "<6>[   12.500000] ",
+        "[Tue Mar  4 10:00:00 2025] ",
+        "2025-03-04T10:00:00,123456+00:00 ",
+        "6,1,9,-;",
+    ],
+)
+def test_a_clean_dmesg_passes(tmp_path, start):
+    assert xid_status(doctor(tmp_path, f"{start}eth0: link up\n{start}systemd[1]: Started\n")) == ["PASS"]
+
+
+def test_a_compressed_log_is_refused(tmp_path):
+    assert doctor(tmp_path, b"\x1f\x8b\x08\x08\0\0\0\0\0\x03nvidia-bug-report.log\0\xed\xbd").code == 2
