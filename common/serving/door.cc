@@ -52,9 +52,9 @@ void ServerDoor::close() {
   listeners_.clear();
 }
 
-uint16_t ServerDoor::port() const { return SocketAddress::of_own_end(listeners_.front().get()).port; }
+uint16_t ServerDoor::port() const { return TcpEnd::of_own_end(listeners_.front().get()).port; }
 
-std::shared_ptr<void> ServerDoor::keep(const SocketAddress& peer) {
+std::shared_ptr<void> ServerDoor::keep(const TcpEnd& peer) {
   const std::lock_guard lock(mutex_);
   const auto [first, end] = guests_.equal_range(peer);
   if (first == end) return nullptr;
@@ -64,7 +64,7 @@ std::shared_ptr<void> ServerDoor::keep(const SocketAddress& peer) {
   return token;
 }
 
-std::optional<SocketAddress> ServerDoor::reached_by(const SocketAddress& peer) {
+std::optional<TcpEnd> ServerDoor::reached_by(const TcpEnd& peer) {
   const std::lock_guard lock(mutex_);
   const auto [first, end] = guests_.equal_range(peer);
   return first == end ? std::nullopt : std::optional(std::prev(end)->second.reached);
@@ -89,10 +89,10 @@ void ServerDoor::accept_from(int listener, const Admit& admit) {
   if (socket < 0) return std::this_thread::sleep_for(kDoorPause);  // the caller waits in the kernel's queue
   {
     const std::lock_guard lock(mutex_);
-    guests_.emplace(SocketAddress::from(peer), Guest{.socket = socket,
-                                                     .inode = socket_inode(socket),
-                                                     .arrival = ++arrivals_,
-                                                     .reached = SocketAddress::of_own_end(socket)});
+    guests_.emplace(TcpEnd::from(peer), Guest{.socket = socket,
+                                              .inode = socket_inode(socket),
+                                              .arrival = ++arrivals_,
+                                              .reached = TcpEnd::of_own_end(socket)});
   }
   admit(listener, socket);
 }
@@ -117,11 +117,11 @@ bool ServerDoor::make_room() {
 
 // By how many later connections their address has, and then by age.
 std::vector<ServerDoor::Guest*> ServerDoor::least_wanted_first() {
-  std::map<uint64_t, std::pair<SocketAddress::Ip, Guest*>, std::greater<>> newest_first;
+  std::map<uint64_t, std::pair<TcpEnd::Ip, Guest*>, std::greater<>> newest_first;
   for (auto& [peer, guest] : guests_) {
     if (!guest.cut && guest.kept.expired()) newest_first[guest.arrival] = {peer.ip, &guest};
   }
-  std::map<SocketAddress::Ip, size_t> later;
+  std::map<TcpEnd::Ip, size_t> later;
   std::multimap<size_t, Guest*> ranked;
   for (const auto& [arrival, entry] : newest_first) ranked.emplace(later[entry.first]++, entry.second);
   std::vector<Guest*> order;

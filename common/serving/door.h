@@ -14,7 +14,7 @@
 #include <thread>
 #include <vector>
 
-#include "common/serving/socket_address.h"
+#include "common/serving/tcp_end.h"
 #include "common/unique_fd.h"
 
 namespace muster {
@@ -38,9 +38,9 @@ class ServerDoor {
   uint16_t port() const;
 
   // The connection is not cut while the result lives.
-  std::shared_ptr<void> keep(const SocketAddress& peer);
+  std::shared_ptr<void> keep(const TcpEnd& peer);
   // Our end of the connection.
-  std::optional<SocketAddress> reached_by(const SocketAddress& peer);
+  std::optional<TcpEnd> reached_by(const TcpEnd& peer);
 
  private:
   struct Guest {
@@ -48,7 +48,7 @@ class ServerDoor {
     int socket = -1;
     ino_t inode = 0;
     uint64_t arrival = 0;
-    SocketAddress reached;
+    TcpEnd reached;
     std::weak_ptr<void> kept;
     bool cut = false;
   };
@@ -62,7 +62,7 @@ class ServerDoor {
   std::vector<UniqueFd> listeners_;
   UniqueFd closing_;
   std::mutex mutex_;
-  std::multimap<SocketAddress, Guest> guests_;
+  std::multimap<TcpEnd, Guest> guests_;
   uint64_t arrivals_ = 0;
   size_t leaving_ = 0;  // cut, and perhaps not yet closed by their owner
   std::thread thread_;

@@ -80,13 +80,13 @@ void GuardedServer::start(const std::vector<grpc::Service*>& services) {
 uint16_t GuardedServer::port() const { return parts_->door ? parts_->door->port() : 0; }
 
 std::shared_ptr<void> GuardedServer::keep_connection(const std::string& peer) const {
-  const auto address = SocketAddress::of_peer(peer);
+  const auto address = TcpEnd::of_peer(peer);
   return address && parts_->door ? parts_->door->keep(*address) : nullptr;
 }
 
 std::optional<uid_t> GuardedServer::local_caller(const std::string& peer) const {
   if (!parts_->door) return std::nullopt;
-  const auto address = SocketAddress::of_peer(peer);
+  const auto address = TcpEnd::of_peer(peer);
   const auto reached = address ? parts_->door->reached_by(*address) : std::nullopt;
   return address && reached ? local_owner(*address, *reached) : kUnknownCaller;
 }

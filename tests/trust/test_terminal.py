@@ -42,7 +42,7 @@ def lying_node(chunk):
 def python(open_folder):
     tree = SoftwareTree(open_folder)
     tree.python()
-    tree.paddle(more=f"commit = '{CODES}'\n", needed=[f"libmissing{CODES}.so"])
+    tree.paddle(more=f"commit = '{CODES}'\n", needs=[f"libmissing{CODES}.so"])
     tree.package("numpy", "1.24.4")
     tree.package("protobuf", "3.20\x1b[2J")
     return tree.path(PYTHON)
@@ -101,7 +101,8 @@ def test_an_agents_log_and_its_word_on_who_holds_it():
 def test_errors_about_files_and_words(tmp_path):
     file = tmp_path / "x\x1b[2J"
     file.write_text(f"{CODES}: {CODES}={CODES}\n")
-    calls = [["check", flag, file] for flag in ("--hostfile", "--policy", "--topology", "--profile", "--tls-dir")]
+    calls = [["check", flag, file] for flag in ("--hostfile", "--policy", "--topology", "--profile")]
+    calls += [["agent", "--tls-dir", file]]
     calls += [["check", flag, CODES] for flag in ("--hosts", "--only", "--timeout", "--level", "--workdir", "--")]
     for words in [*calls, ["judge", file], ["doctor", "--kernel-log", file], [CODES], ["check", CODES]]:
         answer = muster(*words)

@@ -1,4 +1,4 @@
-#include "common/serving/socket_address.h"
+#include "common/serving/tcp_end.h"
 
 #include <fmt/core.h>
 #include <netinet/in.h>
@@ -15,16 +15,16 @@ namespace muster {
 namespace {
 
 constexpr size_t kIpv4Start = 12;
-constexpr SocketAddress::Ip kIpv4Prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
+constexpr TcpEnd::Ip kIpv4Prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
 
-SocketAddress address_of_bytes(const void* bytes, size_t size, uint16_t port) {
-  SocketAddress address{.ip = kIpv4Prefix, .port = port};
+TcpEnd address_of_bytes(const void* bytes, size_t size, uint16_t port) {
+  TcpEnd address{.ip = kIpv4Prefix, .port = port};
   std::memcpy(address.ip.data() + address.ip.size() - size, bytes, size);
   return address;
 }
 
 // As /proc/net/tcp prints it: words in the machine's byte order.
-std::string in_kernel_notation(const SocketAddress& address, size_t start) {
+std::string in_kernel_notation(const TcpEnd& address, size_t start) {
   std::string text;
   for (size_t at = start; at < address.ip.size(); at += sizeof(uint32_t)) {
     uint32_t word = 0;
@@ -34,8 +34,7 @@ std::string in_kernel_notation(const SocketAddress& address, size_t start) {
   return fmt::format("{}:{:04X}", text, address.port);
 }
 
-std::optional<uid_t> owner_in_table(const char* file, size_t start, const SocketAddress& peer,
-                                    const SocketAddress& reached) {
+std::optional<uid_t> owner_in_table(const char* file, size_t start, const TcpEnd& peer, const TcpEnd& reached) {
   const std::string table = read_system_file(file).value_or("");
   const size_t row =
       table.find(fmt::format(" {} {} ", in_kernel_notation(peer, start), in_kernel_notation(reached, start)));
@@ -48,7 +47,7 @@ std::optional<uid_t> owner_in_table(const char* file, size_t start, const Socket
 
 }  // namespace
 
-SocketAddress SocketAddress::from(const sockaddr_storage& address) {
+TcpEnd TcpEnd::from(const sockaddr_storage& address) {
   if (address.ss_family == AF_INET) {
     const auto& four = reinterpret_cast<const sockaddr_in&>(address);
     return address_of_bytes(&four.sin_addr, sizeof four.sin_addr, ntohs(four.sin_port));
@@ -57,14 +56,14 @@ SocketAddress SocketAddress::from(const sockaddr_storage& address) {
   return address_of_bytes(&six.sin6_addr, sizeof six.sin6_addr, ntohs(six.sin6_port));
 }
 
-SocketAddress SocketAddress::of_own_end(int socket) {
+TcpEnd TcpEnd::of_own_end(int socket) {
   sockaddr_storage address{};
   socklen_t length = sizeof address;
   ::getsockname(socket, reinterpret_cast<sockaddr*>(&address), &length);
   return from(address);
 }
 
-std::optional<SocketAddress> SocketAddress::of_peer(const std::string& peer) {
+std::optional<TcpEnd> TcpEnd::of_peer(const std::string& peer) {
   if (!peer.starts_with("ipv")) return std::nullopt;
   const size_t colon = peer.rfind(':');
   std::string host = peer.substr(0, colon).substr(peer.find(':') + 1);
@@ -75,13 +74,13 @@ std::optional<SocketAddress> SocketAddress::of_peer(const std::string& peer) {
   return address_of_bytes(bytes.data(), bytes.size(), *port);
 }
 
-bool SocketAddress::is_ipv4() const { return std::equal(ip.begin(), ip.begin() + kIpv4Start, kIpv4Prefix.begin()); }
+bool TcpEnd::is_ipv4() const { return std::equal(ip.begin(), ip.begin() + kIpv4Start, kIpv4Prefix.begin()); }
 
-bool SocketAddress::is_loopback() const {
+bool TcpEnd::is_loopback() const {
   return is_ipv4() ? ip[kIpv4Start] == IN_LOOPBACKNET : std::memcmp(ip.data(), &in6addr_loopback, ip.size()) == 0;
 }
 
-std::optional<uid_t> local_owner(const SocketAddress& peer, const SocketAddress& reached) {
+std::optional<uid_t> local_owner(const TcpEnd& peer, const TcpEnd& reached) {
   const bool surely_local = peer.is_loopback() || reached.is_loopback() || peer.ip == reached.ip;
   // The kernel lists a table in pieces, and can pass over a row while other sockets come and go.
   for (int tries = surely_local ? 3 : 1; tries > 0; --tries) {

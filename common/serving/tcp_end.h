@@ -12,17 +12,17 @@
 namespace muster {
 
 // One end of a TCP connection. IPv4 addresses are mapped into IPv6, as a socket of both families shows them.
-struct SocketAddress {
+struct TcpEnd {
   using Ip = std::array<uint8_t, 16>;
 
-  static SocketAddress from(const sockaddr_storage& address);
-  static SocketAddress of_own_end(int socket);
+  static TcpEnd from(const sockaddr_storage& address);
+  static TcpEnd of_own_end(int socket);
   // From gRPC's "ipv4:10.0.0.7:7341" or "ipv6:%5Bfd00::7%5D:7341". Empty for a Unix socket.
-  static std::optional<SocketAddress> of_peer(const std::string& peer);
+  static std::optional<TcpEnd> of_peer(const std::string& peer);
 
   bool is_ipv4() const;
   bool is_loopback() const;
-  auto operator<=>(const SocketAddress&) const = default;
+  auto operator<=>(const TcpEnd&) const = default;
 
   Ip ip{};
   uint16_t port = 0;
@@ -33,6 +33,6 @@ inline constexpr uid_t kUnknownCaller = 65534;
 
 // The user who owns the `peer` end of a connection. Empty when that end is on another machine, or in another network
 // namespace.
-std::optional<uid_t> local_owner(const SocketAddress& peer, const SocketAddress& reached);
+std::optional<uid_t> local_owner(const TcpEnd& peer, const TcpEnd& reached);
 
 }  // namespace muster
