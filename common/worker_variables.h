@@ -9,5 +9,7 @@ inline constexpr const char* kWorkerLibrariesVariable = "MUSTER_WORKER_LIBRARIES
 inline constexpr const char* kWorkerUserVariable = "MUSTER_WORKER_USER";
 // The same by number, for a caller who may have no name here.
 inline constexpr const char* kWorkerCallerVariable = "MUSTER_WORKER_CALLER";
+// The folder that the agent made for this worker alone.
+inline constexpr const char* kWorkerScratchVariable = "MUSTER_WORKER_SCRATCH";
 
 }  // namespace muster

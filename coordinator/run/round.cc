@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/failure.h"
 
 namespace muster {
@@ -9,6 +11,20 @@ namespace {
 
 // When one task of a group fails, the others get this long to give their own account.
 constexpr double kGraceSeconds = 0.3;
+
+// A rank that the group lacks has an empty part. No answer is longer than the whole.
+std::vector<std::string> parts_of_ranks(const std::vector<std::string>& all, const v1::Excerpt& excerpt) {
+  std::vector<std::string> parts;
+  for (const uint32_t rank : excerpt.ranks()) {
+    if (parts.size() < all.size()) parts.push_back(rank < all.size() ? all[rank] : "");
+  }
+  return parts;
+}
+
+std::vector<std::string> unlike_parts(const std::vector<std::string>& all) {
+  const auto other = std::ranges::find_if(all, [&](const std::string& part) { return part != all.front(); });
+  return other == all.end() ? std::vector{all.front()} : std::vector{all.front(), *other};
+}
 
 }  // namespace
 
@@ -36,25 +52,46 @@ void Round::on_event(const std::string& node, const v1::Event& event, double now
   if (event.has_outcome()) {
     finish(*found->second, event.outcome(), now_s);
   } else {
-    contribute(found->second->task(), event.contribution());
+    contribute(found->second->task(), event);
   }
 }
 
-void Round::contribute(const v1::Task& task, const v1::Contribution& contribution) {
+void Round::contribute(const v1::Task& task, const v1::Event& event) {
   GroupState alone{.members = {open_.at(task.id())}};
   GroupState& group = task.has_group() ? *group_of(task) : alone;
-  auto& parts = group.parts[contribution.key()];
-  parts[task.group().rank()] = contribution.data();
-  if (parts.size() < group.members.size()) return;
-
-  v1::Command command;
-  command.mutable_gathered()->set_key(contribution.key());
-  for (auto& [rank, part] : parts) command.mutable_gathered()->add_parts(std::move(part));
-  group.parts.erase(contribution.key());
-  for (const auto* member : group.members) {
-    command.mutable_gathered()->set_task_id(member->task().id());
-    send_(member->task().node(), command);
+  const std::string& key = event.contribution().key();
+  if (const auto kept = group.kept.find(key); kept != group.kept.end()) {
+    return answer(task, key, parts_of_ranks(kept->second, event.excerpt()));
   }
+  auto& given = group.parts[key];
+  given[task.group().rank()] = {event.contribution().data(),
+                                event.has_excerpt() ? std::optional(event.excerpt()) : std::nullopt};
+  if (given.size() < group.members.size()) return;
+
+  std::vector<std::string> all;
+  all.reserve(given.size());
+  for (auto& [rank, part] : given) all.push_back(std::move(part.data));
+  const auto unlike = unlike_parts(all);
+  bool looked_up = false;
+  for (const auto* member : group.members) {
+    const auto& excerpt = given[member->task().group().rank()].excerpt;
+    if (excerpt && !excerpt->ranks().empty()) {
+      answer(member->task(), key, parts_of_ranks(all, *excerpt));
+      looked_up = true;
+    } else {
+      answer(member->task(), key, excerpt ? unlike : all);
+    }
+  }
+  if (looked_up) group.kept[key] = std::move(all);
+  group.parts.erase(key);
+}
+
+void Round::answer(const v1::Task& task, const std::string& key, const std::vector<std::string>& parts) {
+  v1::Command command;
+  command.mutable_gathered()->set_task_id(task.id());
+  command.mutable_gathered()->set_key(key);
+  command.mutable_gathered()->mutable_parts()->Add(parts.begin(), parts.end());
+  send_(task.node(), command);
 }
 
 // All of a group run out of time together. If they were waiting at an all-gather, those who came are not at fault.

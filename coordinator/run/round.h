@@ -33,14 +33,22 @@ class Round {
   bool done() const { return open_.empty(); }
 
  private:
+  struct Part {
+    std::string data;
+    std::optional<v1::Excerpt> excerpt;
+  };
+
   struct GroupState {
     std::vector<v1::Trial*> members;
-    std::map<std::string, std::map<uint32_t, std::string>> parts;  // by key, then rank
+    std::map<std::string, std::map<uint32_t, Part>> parts;  // by key, then rank
+    // The ended all-gathers in which tasks may still look ranks up.
+    std::map<std::string, std::vector<std::string>> kept;
     std::optional<v1::Failure> failure_of_the_rest;
   };
 
   GroupState* group_of(const v1::Task& task);
-  void contribute(const v1::Task& task, const v1::Contribution& contribution);
+  void contribute(const v1::Task& task, const v1::Event& event);
+  void answer(const v1::Task& task, const std::string& key, const std::vector<std::string>& parts);
   void finish(v1::Trial& trial, v1::Outcome outcome, double now_s);
   void cancel(v1::Trial& trial, const v1::Failure& reason, double now_s);
   void stop_watches();

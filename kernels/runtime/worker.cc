@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <condition_variable>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <filesystem>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -14,6 +17,8 @@
 #include "common/channel.h"
 #include "common/failure.h"
 #include "common/text.h"
+#include "common/worker_variables.h"
+#include "kernels/runtime/gather.h"
 #include "kernels/runtime/job_libraries.h"
 #include "muster/v1/worker.pb.h"
 
@@ -47,6 +52,13 @@ void announce_call(const std::string& name, std::chrono::milliseconds limit) {
   agent_channel().send(message);
 }
 
+// An agent that was killed has left this to its worker.
+void remove_scratch() {
+  std::error_code ignored;
+  if (const char* folder = std::getenv(kWorkerScratchVariable); folder != nullptr && ::getpgrp() == ::getpid())
+    std::filesystem::remove_all(folder, ignored);
+}
+
 // A thread of its own reads the channel, so that the worker ends with its agent even while a task hangs.
 class Worker final : public TaskContext {
  public:
@@ -63,7 +75,39 @@ class Worker final : public TaskContext {
   const v1::Task& task() const override { return task_; }
 
   std::vector<std::string> all_gather(const std::string& key, const std::string& part) override {
+    return gather(key, part, {});
+  }
+
+  Agreement agree(const std::string& key, const std::string& part) {
     v1::FromWorker message;
+    message.mutable_excerpt();
+    const auto parts = gather(key, part, message);
+    return {parts.at(0), std::ranges::all_of(parts, [&](const std::string& each) { return each == parts[0]; })};
+  }
+
+  std::vector<std::string> look_up(const std::string& key, const std::string& part,
+                                   const std::vector<uint32_t>& ranks) {
+    if (!whole_gathers_.contains(key)) {
+      v1::FromWorker message;
+      const bool few = ranks.size() < task_.group().size();
+      if (few) message.mutable_excerpt()->mutable_ranks()->Add(ranks.begin(), ranks.end());
+      auto parts = gather(key, part, message);
+      if (few && parts.size() == ranks.size()) return parts;
+      whole_gathers_[key] = std::move(parts);
+    }
+    std::vector<std::string> parts;
+    parts.reserve(ranks.size());
+    for (const uint32_t rank : ranks) parts.push_back(whole_gathers_[key].at(rank));
+    return parts;
+  }
+
+  bool wait_for_stop(std::chrono::milliseconds pause) override {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, pause, [&] { return stopped_task_ == task_.id(); });
+  }
+
+ private:
+  std::vector<std::string> gather(const std::string& key, const std::string& part, v1::FromWorker message) {
     message.mutable_contribution()->set_task_id(task_.id());
     message.mutable_contribution()->set_key(key);
     message.mutable_contribution()->set_data(part);
@@ -74,12 +118,6 @@ class Worker final : public TaskContext {
     return std::move(gathered_.extract(key).mapped());
   }
 
-  bool wait_for_stop(std::chrono::milliseconds pause) override {
-    std::unique_lock lock(mutex_);
-    return changed_.wait_for(lock, pause, [&] { return stopped_task_ == task_.id(); });
-  }
-
- private:
   void read_channel() {
     for (v1::ToWorker message; agent_channel().receive(message);) {
       const std::lock_guard lock(mutex_);
@@ -91,6 +129,7 @@ class Worker final : public TaskContext {
       }
       changed_.notify_all();
     }
+    remove_scratch();
     ::kill(::getpgrp() == ::getpid() ? 0 : ::getpid(), SIGKILL);
   }
 
@@ -100,6 +139,7 @@ class Worker final : public TaskContext {
     task_ = std::move(waiting_.front());
     waiting_.pop_front();
     gathered_.clear();
+    whole_gathers_.clear();
   }
 
   const Handler& find_handler() const {
@@ -128,8 +168,15 @@ class Worker final : public TaskContext {
   std::condition_variable changed_;
   std::deque<v1::Task> waiting_;
   std::map<std::string, std::vector<std::string>> gathered_;
+  // A coordinator that gives all the parts answers each key only once.
+  std::map<std::string, std::vector<std::string>> whole_gathers_;
   uint32_t stopped_task_ = 0;
 };
+
+Worker& this_worker() {
+  static auto* worker = new Worker;  // its reading thread outlives static destructors
+  return *worker;
+}
 
 }  // namespace
 
@@ -163,11 +210,18 @@ void TaskHandler::add(const google::protobuf::Descriptor* (*spec_type)(), Functi
   handlers().push_back({spec_type, std::move(function)});
 }
 
+Agreement gather_agreement(const std::string& key, const std::string& part) { return this_worker().agree(key, part); }
+
+std::vector<std::string> gather_from(const std::string& key, const std::string& part,
+                                     const std::vector<uint32_t>& ranks) {
+  return this_worker().look_up(key, part, ranks);
+}
+
 void serve_tasks() {
   become_job_user();
   ::fcntl(kChannelFd, F_SETFD, FD_CLOEXEC);
   std::signal(SIGPIPE, SIG_IGN);
-  Worker().serve();
+  this_worker().serve();
 }
 
 }  // namespace muster

@@ -1,6 +1,8 @@
 // An MPI all-reduce over the whole job, one rank a node.
 #include "coordinator/checks/collective/allreduce.h"
 
+#include <algorithm>
+
 #include "coordinator/checks/mpi/expected_busbw.h"
 #include "coordinator/checks/mpi/ranks.h"
 #include "coordinator/checks/net/reachable.h"
@@ -16,6 +18,15 @@ const AllReduceRules& mpi_rules() {
   return kRules;
 }
 
+// A full exchange sends every rank's address to every other. The ranks must all take the same way, which agents of
+// another release may not know.
+bool looks_up_addresses(const RunView& run, const std::vector<MpiRank>& ranks) {
+  constexpr size_t kLargestFullExchange = 32;
+  return ranks.size() > kLargestFullExchange && std::ranges::all_of(ranks, [&](const MpiRank& rank) {
+           return rank.node->fingerprint().muster_version() == run.inputs().muster_version();
+         });
+}
+
 Tasks plan_mpi_allreduce(const RunView& run, std::chrono::milliseconds time, uint64_t seed) {
   constexpr uint32_t kLargestMessageMib = 16;
   const auto ranks = place_mpi_ranks(run);
@@ -25,6 +36,7 @@ Tasks plan_mpi_allreduce(const RunView& run, std::chrono::milliseconds time, uin
   spec.mutable_plan()->set_measure_ms(time.count());
   spec.mutable_plan()->set_max_mib(kLargestMessageMib);
   spec.mutable_plan()->set_seed(seed);
+  spec.set_addresses_on_demand(looks_up_addresses(run, ranks));
 
   Tasks tasks;
   for (const auto& rank : ranks) {

@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "kernels/gpu/nccl/nccl_log.h"
+#include "kernels/runtime/gather.h"
 
 namespace muster {
 namespace {
@@ -44,8 +45,7 @@ Communicator::Communicator(TaskContext& context, bool time_sliced)
   if (rank() >= size()) throw TaskError::unavailable("an NCCL task needs a group");
   const Connection& kept = connection();
   const std::string offer = kept.size == size() && kept.rank == rank() ? kept.id : "";
-  const auto offers = gather(offer);
-  if (offer.empty() || std::count(offers.begin(), offers.end(), offer) != size()) connect();
+  if (!gather_agreement(next_key(), offer).all_alike || offer.empty()) connect();
 }
 
 // A kernel that waits for a lost peer would block every cudaFree on the way out, and the error would never be told.
@@ -71,18 +71,17 @@ void Communicator::connect() {
 
   NcclId id{};
   if (rank() == 0) check(nccl_.get_unique_id(&id), "ncclGetUniqueId");
-  const std::string shared_id = gather(rank() == 0 ? std::string(id.bytes.begin(), id.bytes.end()) : "").front();
+  const std::string own_id = rank() == 0 ? std::string(id.bytes.begin(), id.bytes.end()) : "";
+  const std::string shared_id = gather_agreement(next_key(), own_id).first_part;
   shared_id.copy(id.bytes.data(), id.bytes.size());
 
   NcclComm* comm = nullptr;
   check(nccl_.comm_init_rank(&comm, static_cast<int>(size()), id, static_cast<int>(rank())), "ncclCommInitRank");
   kept.comm = comm;
-  kept.id = std::to_string(std::hash<std::string>{}(shared_id));  // every rank sends it to every other
+  kept.id = std::to_string(std::hash<std::string>{}(shared_id));
 }
 
-std::vector<std::string> Communicator::gather(const std::string& part) {
-  return context_.all_gather(fmt::format("nccl-{}", gathers_++), part);
-}
+std::string Communicator::next_key() { return fmt::format("nccl-{}", gathers_++); }
 
 unsigned Communicator::world_size() const {
   int count = 0;
@@ -101,7 +100,7 @@ void Communicator::sum(const void* in, void* out, size_t elements, NcclType type
 void Communicator::line_up() {
   if (time_sliced_) {
     wait();
-    gather("");
+    gather_agreement(next_key(), "");
   } else {
     sum(scalar_.data(), scalar_.data(), 1, NcclType::kFloat64);
   }
@@ -110,7 +109,7 @@ void Communicator::line_up() {
 // Through the agents every rank gets every value, which would grow with the square of a real job's size.
 double Communicator::largest(double value) {
   if (time_sliced_) {
-    for (const auto& part : gather(fmt::format("{}", value))) {
+    for (const auto& part : context_.all_gather(next_key(), fmt::format("{}", value))) {
       value = std::max(value, parse_number<double>(part).value_or(value));
     }
     return value;

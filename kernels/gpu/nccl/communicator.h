@@ -49,7 +49,7 @@ class Communicator {
   void connect();
   void disconnect() const;
   void check(int status, std::string_view call) const;
-  std::vector<std::string> gather(const std::string& part);
+  std::string next_key();
 
   TaskContext& context_;
   bool time_sliced_;

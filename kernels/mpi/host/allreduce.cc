@@ -6,7 +6,10 @@ namespace {
 
 v1::AllReduceReport host_allreduce(const v1::MpiAllReduceTask& task, TaskContext& context) {
   v1::AllReduceReport report;
-  run_hosted_rank(context, {.interface = task.interface(), .yield_when_idle = task.yield_when_idle()}, report);
+  const MpiPlacement placement{.interface = task.interface(),
+                               .yield_when_idle = task.yield_when_idle(),
+                               .addresses_on_demand = task.addresses_on_demand()};
+  run_hosted_rank(context, placement, report);
   return report;
 }
 

@@ -48,13 +48,14 @@ void add_settings(const MpiPlacement& placement, Environment& environment) {
                              {"schizo", "^orte"},
                              {"pmix", "^s1,s2,cray,flux,isolated"}};
   for (const auto& [name, value] : settings) environment["OMPI_MCA_" + name] = value;
+  if (placement.addresses_on_demand) environment["OMPI_MCA_pmix_base_collect_data"] = "0";
 }
 
 }  // namespace
 
 void run_hosted_rank(TaskContext& context, const MpiPlacement& placement, google::protobuf::Message& result) {
   leave_inherited_job();
-  const PmixServer server(context);
+  const PmixServer server(context, placement.addresses_on_demand);
   Environment environment = current_environment();
   server.introduce(environment);
   add_settings(placement, environment);

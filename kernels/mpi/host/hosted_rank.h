@@ -11,6 +11,7 @@ namespace muster {
 struct MpiPlacement {
   std::string interface;
   bool yield_when_idle = false;
+  bool addresses_on_demand = false;
 };
 
 // Starts this node's rank of the task's group, has it run the task, and unpacks its result.

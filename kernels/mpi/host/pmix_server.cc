@@ -9,14 +9,17 @@
 #include <filesystem>
 #include <future>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "common/text.h"
+#include "kernels/runtime/gather.h"
 
 namespace muster {
 namespace {
 
 constexpr const char* kJobName = "muster";
+constexpr const char* kAddressesKey = "addresses";
 
 // PMIx's callbacks carry no pointer of ours.
 TaskContext*& fence_context() {
@@ -29,14 +32,61 @@ void check_pmix(pmix_status_t status, std::string_view call) {
   throw TaskError::call_failed(call, status, PMIx_Error_string(status));
 }
 
-// It blocks PMIx's thread, which has nothing else to do: its one client is waiting in this fence.
+pmix_proc_t process_of(uint32_t rank) {
+  pmix_proc_t process{};
+  std::string_view(kJobName).copy(process.nspace, PMIX_MAX_NSLEN);
+  process.rank = rank;
+  return process;
+}
+
+// What PMIx waits for.
+struct ModexRequest {
+  pmix_modex_cbfunc_t done;
+  void* request;
+
+  void answer(std::string data) const {
+    auto* kept = new std::string(std::move(data));
+    done(
+        PMIX_SUCCESS, kept->empty() ? nullptr : kept->data(), kept->size(), request,
+        [](void* text) { delete static_cast<std::string*>(text); }, kept);
+  }
+};
+
+std::string next_fence() {
+  static unsigned fences = 0;
+  return fmt::format("fence {}", fences++);
+}
+
+// These callbacks block PMIx's thread, which has nothing else to do: its one client is waiting for them.
 pmix_status_t relay_fence(const pmix_proc_t* /*procs*/, size_t /*proc_count*/, const pmix_info_t* /*info*/,
                           size_t /*info_count*/, char* data, size_t size, pmix_modex_cbfunc_t done, void* request) {
-  static unsigned fences = 0;
   const std::string own = data != nullptr ? std::string(data, size) : "";
-  auto* all = new std::string(join(fence_context()->all_gather(fmt::format("fence {}", fences++), own), ""));
-  done(
-      PMIX_SUCCESS, all->data(), all->size(), request, [](void* text) { delete static_cast<std::string*>(text); }, all);
+  ModexRequest{done, request}.answer(join(fence_context()->all_gather(next_fence(), own), ""));
+  return PMIX_SUCCESS;
+}
+
+// The first fence leaves this rank's data with the coordinator. The others are barriers.
+pmix_status_t relay_bare_fence(const pmix_proc_t* /*procs*/, size_t /*proc_count*/, const pmix_info_t* /*info*/,
+                               size_t /*info_count*/, char* /*data*/, size_t /*size*/, pmix_modex_cbfunc_t done,
+                               void* request) {
+  static std::optional<ModexRequest> first;
+  if (first) {
+    gather_agreement(next_fence(), "");
+    ModexRequest{done, request}.answer("");
+    return PMIX_SUCCESS;
+  }
+  const pmix_dmodex_response_fn_t deposit = [](pmix_status_t /*status*/, char* data, size_t size, void* fence) {
+    gather_from(kAddressesKey, data != nullptr ? std::string(data, size) : "", {0});
+    static_cast<ModexRequest*>(fence)->answer("");
+  };
+  const pmix_proc_t own = process_of(fence_context()->task().group().rank());
+  return PMIx_server_dmodex_request(&own, deposit, &first.emplace(ModexRequest{done, request}));
+}
+
+pmix_status_t look_up_rank(const pmix_proc_t* process, const pmix_info_t* /*info*/, size_t /*info_count*/,
+                           pmix_modex_cbfunc_t done, void* request) {
+  if (process->rank >= fence_context()->task().group().size()) return PMIX_ERR_NOT_FOUND;
+  ModexRequest{done, request}.answer(gather_from(kAddressesKey, "", {process->rank}).front());
   return PMIX_SUCCESS;
 }
 
@@ -71,13 +121,6 @@ class InfoList {
 // Made up, since agents may share a host name and each must count as a node.
 std::string node_name(uint32_t rank) { return fmt::format("node{}", rank); }
 
-pmix_proc_t process_of(uint32_t rank) {
-  pmix_proc_t process{};
-  std::string_view(kJobName).copy(process.nspace, PMIX_MAX_NSLEN);
-  process.rank = rank;
-  return process;
-}
-
 void add_map(InfoList& info, const char* key, pmix_status_t (*encode)(const char*, char**), const std::string& list) {
   char* encoded = nullptr;
   check_pmix(encode(list.c_str(), &encoded), key);
@@ -87,11 +130,12 @@ void add_map(InfoList& info, const char* key, pmix_status_t (*encode)(const char
 
 }  // namespace
 
-PmixServer::PmixServer(TaskContext& context) : group_(context.task().group()) {
+PmixServer::PmixServer(TaskContext& context, bool addresses_on_demand) : group_(context.task().group()) {
   if (std::exchange(fence_context(), &context) != nullptr)
     throw TaskError::unavailable("an MPI task must retire its worker");
   static pmix_server_module_t callbacks{};
-  callbacks.fence_nb = relay_fence;
+  callbacks.fence_nb = addresses_on_demand ? relay_bare_fence : relay_fence;
+  if (addresses_on_demand) callbacks.direct_modex = look_up_rank;
 
   InfoList info;
   info.add(PMIX_HOSTNAME, node_name(group_.rank()));

@@ -9,7 +9,8 @@ namespace muster {
 // Its fences travel by the task's all-gather. A process can have one, once.
 class PmixServer {
  public:
-  explicit PmixServer(TaskContext& context);
+  // With `addresses_on_demand` the rank must fence without collecting, and asks for each peer's data as it needs it.
+  PmixServer(TaskContext& context, bool addresses_on_demand);
 
   // Adds what the rank needs to find this server.
   void introduce(Environment& environment) const;
