@@ -4,6 +4,7 @@
 
 #include "common/failure.h"
 #include "common/numbers.h"
+#include "common/worker_variables.h"
 
 namespace muster {
 namespace {
@@ -11,8 +12,11 @@ namespace {
 // The moment by which the worker must be heard from: the task's deadline, or that of the call that it is in.
 class TaskClock {
  public:
-  explicit TaskClock(const v1::Task& task)
-      : task_ms_(task.deadline_ms()), task_end_(Clock::now() + std::chrono::milliseconds(task_ms_)) {}
+  TaskClock(const v1::Task& task, const ChildProcess& worker)
+      : worker_(worker),
+        task_ms_(task.deadline_ms()),
+        task_end_(Clock::now() + std::chrono::milliseconds(task_ms_)),
+        queued_(worker.time_queued()) {}
 
   void enter(const v1::DriverCall& call) {
     call_ = call;
@@ -21,7 +25,18 @@ class TaskClock {
 
   Clock::time_point deadline() const { return call_ends_first() ? call_end_ : task_end_; }
 
+  // A hung driver drains the node, so a call gets back the time for which its worker had no processor.
+  bool expired() {
+    if (Clock::now() < deadline()) return false;
+    if (!call_ends_first()) return true;
+    const auto before = std::exchange(queued_, worker_.time_queued());
+    call_end_ += queued_ - before;
+    return Clock::now() >= deadline();
+  }
+
   v1::Failure missed() const {
+    if (worker_.stopped())
+      return make_failure(v1::Failure::DEADLINE, "its worker was stopped by a signal or a debugger");
     if (!call_ends_first()) {
       const std::string where = call_.name().empty() ? "" : ", in " + call_.name();
       return make_failure(v1::Failure::DEADLINE, fmt::format("no result after {:g} s{}", task_ms_ / 1000.0, where));
@@ -35,8 +50,10 @@ class TaskClock {
  private:
   bool call_ends_first() const { return !call_.name().empty() && call_end_ <= task_end_; }
 
+  const ChildProcess& worker_;
   uint32_t task_ms_;
   Clock::time_point task_end_;
+  std::chrono::nanoseconds queued_;
   v1::DriverCall call_;
   Clock::time_point call_end_;
 };
@@ -141,11 +158,11 @@ v1::Outcome Lane::attempt(Ticket& ticket) {
 }
 
 v1::Outcome Lane::supervise(Ticket& ticket) {
-  TaskClock clock(ticket.task);
+  TaskClock clock(ticket.task, *worker_);
   for (;;) {
     std::unique_lock lock(mutex_);
     const auto has_news = [&] { return !inbox_.empty() || !ticket.outbox.empty() || ticket.cancelled || worker_gone_; };
-    if (!changed_.wait_until(lock, clock.deadline(), has_news)) return failed_outcome(0, clock.missed());
+    changed_.wait_until(lock, clock.deadline(), has_news);
     const auto incoming = std::exchange(inbox_, {});
     const auto outgoing = std::exchange(ticket.outbox, {});
     const auto cancelled = ticket.cancelled;
@@ -158,6 +175,7 @@ v1::Outcome Lane::supervise(Ticket& ticket) {
       if (!message.has_contribution()) continue;
       v1::Event event;
       *event.mutable_contribution() = message.contribution();
+      if (message.has_excerpt()) *event.mutable_excerpt() = message.excerpt();
       emit_(event);
     }
     if (cancelled) return failed_outcome(0, *cancelled);
@@ -165,14 +183,14 @@ v1::Outcome Lane::supervise(Ticket& ticket) {
       const std::string end = fmt::format("{} {}", program_.filename().string(), worker_->describe_end());
       return failed_outcome(0, make_failure(v1::Failure::CRASHED, end));
     }
-    if (Clock::now() >= clock.deadline()) return failed_outcome(0, clock.missed());
+    if (clock.expired()) return failed_outcome(0, clock.missed());
     for (const auto& message : outgoing) worker_->channel().send(message);
   }
 }
 
 void Lane::start_worker() {
   // Libraries leave files in TMPDIR, and a killed worker cannot clear them.
-  environment_["TMPDIR"] = scratch_.emplace().path();
+  environment_["TMPDIR"] = environment_[kWorkerScratchVariable] = scratch_.emplace().path();
   worker_ = std::make_unique<ChildProcess>(program_, environment_, ChildProcess::ProcessGroup::kOwn);
   reader_ = std::thread([this] {
     for (v1::FromWorker message; worker_->channel().receive(message);) {

@@ -115,6 +115,17 @@ double ChildProcess::resident_mib() const {
   return pages * static_cast<double>(::sysconf(_SC_PAGESIZE)) / (1U << 20U);
 }
 
+std::chrono::nanoseconds ChildProcess::time_queued() const {
+  const auto fields = split(read_value(fmt::format("/proc/{}/schedstat", pid_)));
+  return std::chrono::nanoseconds(fields.size() > 1 ? parse_number<int64_t>(fields[1]).value_or(0) : 0);
+}
+
+bool ChildProcess::stopped() const {
+  const std::string stat = read_value(fmt::format("/proc/{}/stat", pid_));
+  const size_t state = stat.rfind(") ");
+  return state != std::string::npos && lower(stat.substr(state + 2, 1)) == "t";
+}
+
 void ChildProcess::kill() const { ::kill(group_ == ProcessGroup::kOwn ? -pid_ : pid_, SIGKILL); }
 
 std::string ChildProcess::describe_end() {

@@ -30,6 +30,10 @@ class ChildProcess {
 
   Channel& channel() { return *channel_; }
   double resident_mib() const;
+  // For how long its main thread has been ready without a processor; 0 where the kernel does not count it.
+  std::chrono::nanoseconds time_queued() const;
+  // By a signal or a debugger.
+  bool stopped() const;
 
   // Sends SIGKILL, to the whole group if it has its own, without waiting.
   void kill() const;

@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace muster {
 namespace {
 
 using Seats = std::vector<size_t>;
 using GoOn = std::function<bool(size_t)>;
+
+// A poll that takes this long shows that this process did not run.
+constexpr double kStandstillSeconds = 0.5;
 
 Seats seats_where(const AgentPool& pool, bool (*holds)(const AgentSeat&)) {
   Seats found;
@@ -26,9 +30,14 @@ bool is_busy(const AgentSeat& seat) { return seat.absence && seat.absence->kind(
 void contact(AgentPool& pool, const Seats& seats, double patience_s, const GoOn& go_on) {
   for (const size_t seat : seats) pool.dial(seat);
   const auto start = Clock::now();
-  while (!seats_where(pool, is_undecided).empty() && seconds_since(start) < patience_s &&
-         go_on(seats_where(pool, is_leased).size())) {
+  // While answers still come in, it is this machine that is slow, and not the agents that are silent.
+  auto last_answer = start;
+  for (size_t waiting = seats.size(); waiting > 0 && go_on(seats_where(pool, is_leased).size());) {
+    const auto asked = Clock::now();
     pool.poll();
+    const size_t before = std::exchange(waiting, seats_where(pool, is_undecided).size());
+    if (waiting < before || seconds_since(asked) > kStandstillSeconds) last_answer = Clock::now();
+    if (seconds_since(start) >= patience_s && seconds_since(last_answer) >= patience_s / 2) break;
   }
   for (const size_t seat : seats_where(pool, is_undecided)) {
     pool.hang_up(seat, make_absence(v1::Absence::SILENT, fmt::format("no answer in {:.1f} s", seconds_since(start))));

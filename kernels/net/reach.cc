@@ -3,9 +3,11 @@
 #include <atomic>
 #include <future>
 
+#include "kernels/net/pause_meter.h"
 #include "kernels/net/peer_probe.h"
 #include "kernels/net/responder.h"
 #include "kernels/net/tcp.h"
+#include "kernels/runtime/gather.h"
 
 namespace muster {
 namespace {
@@ -75,6 +77,7 @@ v1::RailReach probe_rail(const std::vector<PeerRoute>& routes, std::chrono::mill
 }
 
 v1::ReachResult reach_peers(const v1::ReachTask& task, TaskContext& context) {
+  PauseMeter meter;
   auto own = introduction(context);
   std::vector<UniqueFd> listeners;
   for (const auto& rail : task.rails()) listeners.push_back(listen_on(rail.rail(), rail.address(), own));
@@ -93,7 +96,8 @@ v1::ReachResult reach_peers(const v1::ReachTask& task, TaskContext& context) {
   result.set_clock_peers(clocks.size());
   if (clocks.size() > 1) clocks.push_back(0);  // among three, this node and one peer outvote the other
   result.set_clock_ahead_s(-median(clocks));
-  context.all_gather("done", "");
+  gather_agreement("done", "");
+  result.set_longest_pause_s(meter.finish().longest_s);
   return result;
 }
 

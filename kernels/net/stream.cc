@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <ctime>
-#include <fstream>
 #include <vector>
 
+#include "kernels/net/pause_meter.h"
 #include "kernels/net/tcp.h"
 
 namespace muster {
@@ -28,18 +28,14 @@ double thread_seconds() {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / kGiga;
 }
 
-// 0 where the kernel does not count it.
-double seconds_queued_for_processor() {
-  double ran_ns = 0;
-  double queued_ns = 0;
-  std::ifstream("/proc/thread-self/schedstat") >> ran_ns >> queued_ns;
-  return queued_ns / kGiga;
-}
-
 class BusyMeter {
  public:
-  double share() const { return (thread_seconds() - ran_) / seconds_since(start_); }
-  double queued_share() const { return (seconds_queued_for_processor() - queued_) / seconds_since(start_); }
+  double seconds() const { return seconds_since(start_); }
+
+  StreamReading reading() const {
+    const double queued_s = seconds_queued_for_processor() - queued_;
+    return {.busy = (thread_seconds() - ran_) / seconds(), .queued = queued_s / seconds(), .queued_s = queued_s};
+  }
 
  private:
   Clock::time_point start_ = Clock::now();
@@ -78,15 +74,22 @@ StreamReading receive_stream(int socket, milliseconds measure) {
     opened = Clock::now();
   } while (discard(socket) >= 0 && opened < warm);
 
+  const double opening_s = seconds_since(opened);
+  auto last_read = Clock::now();
   double bytes = 0;
   const auto end = opened + measure;
   while (Clock::now() < end && await(socket, POLLIN, end + kLongestSilence)) {
+    last_read = Clock::now();
     const ssize_t size = discard(socket);
     if (size < 0) break;
     bytes += static_cast<double>(size);
   }
   const double seconds = std::max(seconds_since(opened), std::chrono::duration<double>(measure).count());
-  return {.bytes_per_s = seconds > 0 ? bytes / seconds : 0, .busy = busy.share(), .queued = busy.queued_share()};
+  const double closing_s = seconds_since(last_read);
+  StreamReading reading = busy.reading();
+  reading.bytes_per_s = seconds > 0 ? bytes / seconds : 0;
+  reading.idle_s = opening_s + closing_s;
+  return reading;
 }
 
 StreamReading send_stream(int socket, milliseconds measure) {
@@ -98,10 +101,12 @@ StreamReading send_stream(int socket, milliseconds measure) {
     if (!would_block() || !await(socket, POLLOUT, limit)) break;
   }
   const tcp_info info = info_of(socket);
-  return {.packets = static_cast<double>(info.tcpi_data_segs_out),
-          .resent = static_cast<double>(info.tcpi_total_retrans),
-          .busy = busy.share(),
-          .queued = busy.queued_share()};
+  const auto waited_for_network_us = info.tcpi_busy_time - info.tcpi_rwnd_limited - info.tcpi_sndbuf_limited;
+  StreamReading reading = busy.reading();
+  reading.packets = info.tcpi_data_segs_out;
+  reading.resent = info.tcpi_total_retrans;
+  reading.idle_s = std::max(0.0, busy.seconds() - static_cast<double>(waited_for_network_us) / 1e6);
+  return reading;
 }
 
 }  // namespace muster

@@ -12,6 +12,9 @@ struct StreamReading {
   // The share of the time for which this thread ran, and for which it waited for a processor.
   double busy = 0;
   double queued = 0;
+  // As in v1::Holdup.
+  double queued_s = 0;
+  double idle_s = 0;
 };
 
 // Discards what arrives, and times it after a warm-up. Closing the socket then stops the sender.

@@ -2,7 +2,9 @@
 #include <poll.h>
 
 #include <future>
+#include <optional>
 
+#include "kernels/net/pause_meter.h"
 #include "kernels/net/stream.h"
 #include "kernels/net/tcp.h"
 
@@ -44,7 +46,8 @@ Sockets accept_streams(const v1::TransferTask& task, int listener, const std::st
 
 // Each stream has a thread. Each direction takes half of the task's time.
 void run_streams(const Sockets& sockets, StreamReading (*stream)(int, std::chrono::milliseconds),
-                 const v1::TransferTask& task, v1::TransferResult& result) {
+                 const v1::TransferTask& task, v1::TransferResult& result, v1::Holdup& holdup) {
+  if (sockets.size() < task.streams()) holdup.set_idle_s(std::chrono::duration<double>(kCallsPatience).count());
   std::vector<std::future<StreamReading>> threads;
   for (const auto& socket : sockets) {
     threads.push_back(
@@ -57,10 +60,14 @@ void run_streams(const Sockets& sockets, StreamReading (*stream)(int, std::chron
     result.set_resent(result.resent() + reading.resent);
     result.set_busiest_thread(std::max(result.busiest_thread(), reading.busy + reading.queued));
     result.set_processors(result.processors() + reading.busy / 2);
+    holdup.set_queued_s(std::max(holdup.queued_s(), reading.queued_s));
+    holdup.set_idle_s(std::max(holdup.idle_s(), reading.idle_s));
   }
 }
 
 v1::TransferResult transfer(const v1::TransferTask& task, TaskContext& context) {
+  // It also runs during each exchange, since the peer starts without waiting for this worker to wake.
+  std::optional<PauseMeter> meter(std::in_place);
   auto own = introduction(context);
   const UniqueFd listener = listen_on(task.rail(), task.address(), own);
   const auto pair = exchange_listeners(context, own);
@@ -71,12 +78,19 @@ v1::TransferResult transfer(const v1::TransferTask& task, TaskContext& context) 
 
   v1::TransferResult result;
   for (const uint32_t sender : {0U, 1U}) {
-    if (sender == 1) context.all_gather("turn", "");
-    if (sender == rank) {
-      run_streams(open_streams(task, pair[1 - rank]), send_stream, task, result);
-    } else {
-      run_streams(accept_streams(task, listener.get(), own.token()), receive_stream, task, result);
+    if (sender == 1) {
+      meter.emplace();
+      context.all_gather("turn", "");
     }
+    auto& holdup = sender == rank ? *result.mutable_sending() : *result.mutable_receiving();
+    if (sender == rank) {
+      run_streams(open_streams(task, pair[1 - rank]), send_stream, task, result, holdup);
+    } else {
+      run_streams(accept_streams(task, listener.get(), own.token()), receive_stream, task, result, holdup);
+    }
+    const Pauses pauses = meter->finish();
+    holdup.set_stood_still_s(pauses.stood_still_s);
+    holdup.set_queued_s(std::max(holdup.queued_s(), pauses.queued_s));
   }
   return result;
 }

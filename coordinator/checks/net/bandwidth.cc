@@ -1,4 +1,6 @@
 // net.bandwidth: the search for slow links, over TCP, on each rail.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -59,7 +61,8 @@ Tasks next_transfers(const RunView& run, unsigned round) {
     const Rail& rail = rails[index];
     if (left_to_rdma(run, rails, index) || (rail.loopback && round > 0)) continue;
     leave_out_broken_ends(rail, evidence, rates[index]);
-    const auto plan = plan_pairs(run, rates[index].search, round);
+    auto plan = plan_pairs(run, rates[index].search, round);
+    if (plan.pairs.empty()) plan = repeat_starved(rates[index].search, rates[index].starved);
     for (const auto& pair : plan.pairs) add_transfer(tasks, rail, pair, transfer_time(run, rail, plan), rails.size());
   }
   return tasks;
@@ -82,13 +85,20 @@ void report_unmeasured_ends(const Rail& rail, const RailRates& rates, Assessment
   std::unordered_map<std::string_view, const v1::Trial*> failures;
   for (const auto* trial : rates.failures) failures[trial->task().node()] = trial;
   const bool alone = std::ranges::count(ends, true, &LinkEnd::usable) < 2;
+  const auto starved = starved_ends(rates.search, rates.starved);
 
   for (size_t end = 0; end < ends.size(); ++end) {
-    if (measured[end]) continue;
+    if (measured[end] && (starved[end] == nullptr || rates.search.warn_at_most)) continue;
     auto& result = out.add({ends[end].node->name()}, ends[end].part);
     const auto failure = failures.find(ends[end].node->name());
     if (!rail.job) {
       result.skip("not measured, and not one of the job's rails");
+    } else if (starved[end] != nullptr) {
+      const auto& [share, held_end] = starved[end]->held;
+      result.find(
+          starved_finding(ends[held_end].node->name(),
+                          fmt::format("its workers were kept from {:.0f}% of a transfer on {}, which then read slow",
+                                      100 * share, rail.name)));
     } else if (failure != failures.end()) {
       result.task_failed(*failure->second);
     } else if (!ends[end].usable || alone) {

@@ -56,7 +56,7 @@ class RateReader {
   }
 
   // A pair's tasks are planned one after the other.
-  void add_pair(const v1::Trial& first, const v1::Trial& second) {
+  void add_pair(const v1::Trial& first, const v1::Trial& second, double measure_s) {
     const auto a = index_.find(first.task().node());
     const auto b = index_.find(second.task().node());
     const auto of_a = result_of<v1::TransferResult>(first);
@@ -65,15 +65,17 @@ class RateReader {
     if (!of_b) rates_.failures.push_back(&second);
     if (!of_a || !of_b || a == index_.end() || b == index_.end()) return;
     const unsigned round = first.task().round();
-    rates_.search.flows.push_back(
-        {round, a->second, b->second, of_b->received_gb_s(), of_a->packets(), of_a->resent()});
-    rates_.search.flows.push_back(
-        {round, b->second, a->second, of_a->received_gb_s(), of_b->packets(), of_b->resent()});
+    const auto add_flow = [&](size_t from, size_t to, const auto& sender, const auto& receiver) {
+      rates_.search.flows.push_back({round, from, to, receiver.received_gb_s(), sender.packets(), sender.resent()});
+      held_.push_back(held_flow(rates_.search.flows.back(), sender, receiver, measure_s));
+    };
+    add_flow(a->second, b->second, *of_a, *of_b);
+    add_flow(b->second, a->second, *of_b, *of_a);
     busiest_threads_.push_back(std::max(of_a->busiest_thread(), of_b->busiest_thread()));
     processors_.push_back(of_a->processors() + of_b->processors());
   }
 
-  RailRates finish() {
+  RailRates finish(const RunView& run) {
     const auto& search = rates_.search;
     if (search.flows.empty()) return std::move(rates_);
     std::vector<double> sorted;
@@ -93,6 +95,7 @@ class RateReader {
       rates_.search.margins = kBusyThreadMargins;
     }
     rates_.processor_bound = rates_.search.margins.has_value();
+    rates_.starved = take_out_starved(run, held_, rates_.search);
     return std::move(rates_);
   }
 
@@ -101,6 +104,7 @@ class RateReader {
   std::unordered_map<std::string_view, size_t> index_;
   bool one_machine_ = true;
 
+  std::vector<HeldFlow> held_;
   std::vector<double> busiest_threads_;
   std::vector<double> processors_;
 };
@@ -117,13 +121,15 @@ std::vector<RailRates> rail_rates(const RunView& run, const std::vector<Rail>& r
     if (trials[first]->task().group().name() != trials[first + 1]->task().group().name()) continue;
     const auto spec = spec_of<v1::TransferTask>(*trials[first]).value_or(v1::TransferTask());
     const auto rail = std::ranges::find(rails, spec.rail(), &Rail::name);
-    if (rail != rails.end()) readers[rail - rails.begin()].add_pair(*trials[first], *trials[first + 1]);
+    if (rail != rails.end()) {
+      readers[rail - rails.begin()].add_pair(*trials[first], *trials[first + 1], spec.measure_ms() / 1e3);
+    }
     ++first;
   }
 
   std::vector<RailRates> all;
   all.reserve(readers.size());
-  for (auto& reader : readers) all.push_back(reader.finish());
+  for (auto& reader : readers) all.push_back(reader.finish(run));
   return all;
 }
 

@@ -6,6 +6,7 @@
 
 #include "coordinator/checks/net/rails.h"
 #include "coordinator/checks/net/search/search.h"
+#include "coordinator/checks/net/starvation.h"
 
 namespace muster {
 
@@ -18,6 +19,8 @@ struct RailRates {
   bool processor_bound = false;
   // Tasks that gave no result.
   Trials failures;
+  // These have given no flows either.
+  std::vector<StarvedTransfer> starved;
 };
 
 // One for each rail.

@@ -6,9 +6,33 @@ namespace muster {
 
 ReachEvidence::ReachEvidence(const RunView& run) : probes_(run.nodes().size()) {
   for (const auto* trial : run.trials(kReachabilityCheck)) {
-    const auto& probe = probes_[trial->task().node()] = {trial, result_of<v1::ReachResult>(*trial)};
-    if (!probe.result) continue;
-    for (const auto& rail : probe.result->rails()) any_blocked_ = any_blocked_ || rail.blocked_size() > 0;
+    probes_[trial->task().node()] = {trial, result_of<v1::ReachResult>(*trial)};
+  }
+  for (auto& [node, probe] : probes_) excuse_absent_workers(probe);
+}
+
+void ReachEvidence::excuse_absent_workers(Probe& probe) {
+  if (!probe.result) return;
+  const auto& task = probe.trial->task();
+  // The last attempt waits four times as long, so a shorter pause cannot be why it failed.
+  const auto paused = [&](const Probe& end) {
+    const double patience_s = spec_of<v1::ReachTask>(*probe.trial).value_or(v1::ReachTask()).patience_ms() / 1e3;
+    if (end.result->longest_pause_s() <= patience_s) return false;
+    starved_.insert(end.trial->task().node());
+    return true;
+  };
+  const auto excused = [&](const v1::BlockedPeer& blocked) {
+    const auto peer = probes_.find(blocked.peer());
+    if (peer == probes_.end()) return false;
+    if (!peer->second.result || peer->second.trial->task().round() != task.round()) return true;
+    return paused(peer->second) || paused(probe);
+  };
+  for (auto& rail : *probe.result->mutable_rails()) {
+    auto& blocked = *rail.mutable_blocked();
+    const int before = blocked.size();
+    blocked.erase(std::remove_if(blocked.begin(), blocked.end(), excused), blocked.end());
+    rail.set_peers(rail.peers() - std::min<uint32_t>(rail.peers(), before - blocked.size()));
+    any_blocked_ = any_blocked_ || !blocked.empty();
   }
 }
 

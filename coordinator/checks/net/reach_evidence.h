@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "coordinator/checks/net/rails.h"
@@ -15,7 +16,8 @@ namespace muster {
 // Its one probe also gives the evidence of net.mtu, net.latency and net.clock.
 inline constexpr std::string_view kReachabilityCheck = "net.reachability";
 
-// Each node's last probe of its peers.
+// Each node's last probe of its peers. A peer that did not answer counts as blocked only if both workers were alive
+// and running. Otherwise it counts as not tried.
 class ReachEvidence {
  public:
   explicit ReachEvidence(const RunView& run);
@@ -26,13 +28,20 @@ class ReachEvidence {
   const v1::RailReach* on_rail(const v1::Node& node, const Rail& rail) const;
 
   bool any_blocked() const { return any_blocked_; }
+  // A probe from or to the node failed while its worker went without a processor.
+  bool starved(const v1::Node& node) const { return starved_.contains(node.name()); }
+  bool any_starved() const { return !starved_.empty(); }
 
  private:
   struct Probe {
     const v1::Trial* trial = nullptr;
     std::optional<v1::ReachResult> result;
   };
+
+  void excuse_absent_workers(Probe& probe);
+
   std::unordered_map<std::string_view, Probe> probes_;
+  std::unordered_set<std::string> starved_;
   bool any_blocked_ = false;
 };
 

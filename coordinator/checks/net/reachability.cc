@@ -11,6 +11,7 @@
 #include "coordinator/checks/net/rail_faults.h"
 #include "coordinator/checks/net/rails.h"
 #include "coordinator/checks/net/reach_evidence.h"
+#include "coordinator/checks/net/starvation.h"
 
 namespace muster {
 namespace {
@@ -24,10 +25,11 @@ constexpr uint32_t kPatienceMs = 300;
 // A group ends when one of its tasks fails, so the others try again without that one.
 bool wants_probe(const ReachEvidence& evidence, const v1::Node& node) {
   const auto* trial = evidence.trial(node);
-  return trial == nullptr || trial->outcome().failure().kind() == v1::Failure::PEER_FAILED;
+  return trial == nullptr || trial->outcome().failure().kind() == v1::Failure::PEER_FAILED ||
+         (evidence.any_starved() && evidence.result(node) != nullptr);
 }
 
-Tasks reach_tasks(const RunView& run, const std::vector<Rail>& rails) {
+Tasks reach_tasks(const RunView& run, const std::vector<Rail>& rails, const ReachEvidence& evidence, unsigned round) {
   std::unordered_map<const v1::Node*, v1::ReachTask> specs;
   for (const auto& rail : rails) {
     for (const auto& end : rail.ends) {
@@ -37,13 +39,13 @@ Tasks reach_tasks(const RunView& run, const std::vector<Rail>& rails) {
       address.set_address(end.address);
     }
   }
-  const ReachEvidence evidence(run);
-  const std::chrono::seconds deadline(10 + 6 * rails.size());
+  const unsigned patience_factor = evidence.any_starved() ? 3 * round : 1;
+  const std::chrono::seconds deadline(10 + 6 * rails.size() * patience_factor);
   Tasks tasks;
   for (const auto* node : run.live_nodes()) {
     const auto spec = specs.find(node);
     if (spec == specs.end() || !wants_probe(evidence, *node)) continue;
-    spec->second.set_patience_ms(kPatienceMs);
+    spec->second.set_patience_ms(kPatienceMs * patience_factor);
     tasks.push_back(make_task(node->name(), spec->second, deadline));
   }
   return tasks;
@@ -51,10 +53,12 @@ Tasks reach_tasks(const RunView& run, const std::vector<Rail>& rails) {
 
 Tasks next_reach(const RunView& run, unsigned round) {
   const auto was_cut_short = [](const v1::Trial* trial) { return trial->outcome().has_failure(); };
-  if (round >= kReachAttempts || (round > 0 && std::ranges::none_of(run.trials(kReachabilityCheck), was_cut_short))) {
+  if (round >= kReachAttempts) return {};
+  const ReachEvidence evidence(run);
+  if (round > 0 && !evidence.any_starved() && std::ranges::none_of(run.trials(kReachabilityCheck), was_cut_short)) {
     return {};
   }
-  Tasks tasks = reach_tasks(run, ip_rails(run));
+  Tasks tasks = reach_tasks(run, ip_rails(run), evidence, round);
   if (tasks.size() < 2) return {};
   const size_t groups = tasks.size() <= kAllPairsReached ? 1 : tasks.size() / kSampledGroup;
   uint64_t seed = seed_for(run, kReachabilityCheck, round);
@@ -131,6 +135,10 @@ void assess_reach(const RunView& run, Assessment& out) {
   for (const auto* node : run.nodes()) {
     const auto* trial = evidence.trial(*node);
     if (trial != nullptr && evidence.result(*node) == nullptr) out.add({node->name()}).task_failed(*trial);
+    if (!evidence.starved(*node)) continue;
+    const std::string pause = rounded(evidence.result(*node)->longest_pause_s());
+    out.add({node->name()})
+        .find(starved_finding(node->name(), fmt::format("its worker did not run for {} s while probes failed", pause)));
   }
 }
 

@@ -55,7 +55,7 @@ std::optional<double> measured_link_rate(const RunView& run, const Nodes& nodes)
   const auto rails = ip_rails(run);
   if (rails.empty() || rails.front().loopback || nodes.size() < 2) return std::nullopt;
   const auto rates = rail_rates(run, rails).front();
-  if (rates.processor_bound) return std::nullopt;
+  if (rates.processor_bound || !rates.starved.empty()) return std::nullopt;
 
   const auto& ends = rates.search.ends;
   std::vector<double> sends(ends.size());
