@@ -48,14 +48,16 @@ void Engine::take_fingerprints(const std::map<std::string, v1::Job>& own_jobs) {
   for (auto& node : *record_.mutable_nodes()) {
     if (node.has_absence()) continue;
     nodes[node.name()] = &node;
+    // Starting a worker costs more than most of these, so all but NVML share one. After a hang the rest get another.
+    const bool running = record_.inputs().job().root().empty();  // the scan is all that a tree can give
+    if (running) tasks.push_back(make_task(node.name(), v1::ReadSystemTask(), kFactsDeadline));
     if (scan) tasks.emplace_back(*scan).set_node(node.name());
     if (scan && own_jobs.contains(node.name())) aim_scan_at(own_jobs.at(node.name()), tasks.back());
-    if (!record_.inputs().job().root().empty()) continue;  // the scan is all that a tree can give
+    if (!running) continue;
+    tasks.push_back(make_task(node.name(), v1::FindLibrariesTask(), kFactsDeadline));
+    tasks.back().set_retire_worker(true);  // it has loaded them
     tasks.push_back(make_task(node.name(), v1::ListGpusTask(), kGpuListDeadline));
     tasks.back().set_lane("nvml");
-    tasks.push_back(make_task(node.name(), v1::ReadSystemTask(), kFactsDeadline));
-    tasks.push_back(make_task(node.name(), v1::FindLibrariesTask(), kFactsDeadline));
-    tasks.back().set_lane("libraries");
   }
   run_step(kFingerprintStep, std::move(tasks));
   store_software(record_);

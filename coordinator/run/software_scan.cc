@@ -41,7 +41,6 @@ std::optional<v1::Task> software_scan_task(const v1::Inputs& inputs) {
   spec.set_root(job.root());
   spec.set_only_gpu_libraries(scan == v1::Job::GPU_LIBRARIES);
   v1::Task task = make_task("", spec, kScanDeadline);
-  task.set_lane("software");
   aim_scan_at(job, task);
   return task;
 }
