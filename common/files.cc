@@ -58,6 +58,19 @@ bool write_bytes(int fd, std::string_view bytes) {
   throw InputError(fmt::format("cannot write {}: {}", printable(path.string()), std::strerror(error)));
 }
 
+// The file has no name until it is whole, so that a killed writer leaves nothing. NFS has no such files.
+bool write_unnamed(const fs::path& path, mode_t mode, std::string_view content) {
+  const UniqueFd file(::open(path.parent_path().c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
+  const std::string handle = fmt::format("/proc/self/fd/{}", file.get());
+  return file && write_bytes(file.get(), content) && ::fsync(file.get()) == 0 &&
+         ::linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool write_named(const fs::path& path, mode_t mode, std::string_view content) {
+  const UniqueFd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  return file && write_bytes(file.get(), content) && ::fsync(file.get()) == 0;
+}
+
 // Devices and pipes, such as /dev/stdout, must be written and not replaced.
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
@@ -116,9 +129,8 @@ void replace_file(const fs::path& path, std::string_view content) {
   struct stat old {};
   const mode_t mode = ::stat(target.c_str(), &old) == 0 ? old.st_mode & 0777U : 0666U;
   ::unlink(draft.c_str());
-  const UniqueFd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (!file || !write_bytes(file.get(), content) || ::fsync(file.get()) != 0 ||
-      ::rename(draft.c_str(), target.c_str()) != 0) {
+  const bool written = write_unnamed(draft, mode, content) || write_named(draft, mode, content);
+  if (!written || ::rename(draft.c_str(), target.c_str()) != 0) {
     const int error = errno;
     ::unlink(draft.c_str());
     refuse_write(path, error);

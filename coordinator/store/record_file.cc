@@ -64,6 +64,10 @@ v1::Record read_record(const std::filesystem::path& path) {
   const auto status = google::protobuf::util::JsonStringToMessage(json, &record, options);
   if (!status.ok()) {
     const std::string cause = join(split(printable(std::string(status.message()).substr(0, 200))), " ");
+    if (cause.find("type.googleapis.com/muster.") != std::string::npos ||
+        cause.find("type: muster.") != std::string::npos)
+      throw InputError(
+          fmt::format("{} has evidence of a kind that this release lacks: upgrade Muster ({})", name, cause));
     throw InputError(fmt::format("{} is not a whole Muster record in JSON: {}", name, cause));
   }
   if (record.format_version() > kRecordFormatVersion) {
