@@ -124,6 +124,14 @@ class Cluster:
                 paths.append(os.readlink(f"/proc/{pid}/exe"))
         return paths
 
+    def descendants(self, pid: int) -> set[int]:
+        """Quicker than `processes`, and blind to those whose parent has died."""
+        children: set[int] = set()
+        with contextlib.suppress(OSError):
+            for thread in Path(f"/proc/{pid}/task").iterdir():
+                children.update(map(int, (thread / "children").read_text().split()))
+        return children.union(*map(self.descendants, children))
+
     def limit(self, node: str, mbit: int, rail: int = 0, sending: bool = True, receiving: bool = True) -> None:
         if sending:
             self._shape(node, f"eth{rail}", mbit)
@@ -146,6 +154,15 @@ class Cluster:
             input="\n".join(rules),
             text=True,
             check=True,
+        )
+
+    def stop_dropping(self, node: str) -> None:
+        subprocess.run(["ip", "netns", "exec", self._namespace(node), "nft", "delete table inet faults"], check=True)
+
+    def plug(self, node: str, into_switch: bool) -> None:
+        """A port that is out of the switch stays up, and its packets vanish."""
+        self.ip(
+            SWITCH, f"link set dev {node}-0 " + (f"master leaf{self.leaf_of(node)}-0" if into_switch else "nomaster")
         )
 
     def ip(self, name: str, *lines: str) -> None:
@@ -178,7 +195,21 @@ class Cluster:
                     "link set lo up",
                     f"address add {self.address(machine, rail)}/24 dev eth{rail}",
                     f"link set eth{rail} up",
+                    *self._neighbour_lines(machine, rail, machines),
                 )
+
+    def _neighbour_lines(self, machine: str, rail: int, machines: Sequence[str]) -> list[str]:
+        """All namespaces share one neighbour table, of 1024 entries by default. Permanent ones do not count."""
+        if len(machines) <= 16:
+            return []
+        macs = {other: f"02:88:00:00:{rail:02x}:{index:02x}" for index, other in enumerate(machines)}
+        return [
+            f"link set eth{rail} address {macs.pop(machine)}",
+            *(
+                f"neighbor add {self.address(m, rail)} lladdr {mac} dev eth{rail} nud permanent"
+                for m, mac in macs.items()
+            ),
+        ]
 
     def _switch_lines(self, rail: int, machines: Sequence[str]) -> list[str]:
         lines = [f"link add name spine-{rail} up type bridge"]

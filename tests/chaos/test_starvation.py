@@ -1,0 +1,53 @@
+"""A node whose workers get no processor is never drained for it, and a real fault beside it is still found."""
+
+import contextlib
+import signal
+import threading
+
+from chaos.harms import send
+from lab.cluster import LINK_MBIT
+
+
+@contextlib.contextmanager
+def throttled(cluster, node, stopped_s, running_s):
+    """Stops and starts the node's workers, as an exhausted processor quota does."""
+    over = threading.Event()
+
+    def throttle():
+        while not over.wait(running_s):
+            workers = [pid for pid in cluster.descendants(cluster.agents[node].pid) if is_net_worker(pid)]
+            send(workers, signal.SIGSTOP)
+            over.wait(stopped_s if workers else 0)
+            send(workers, signal.SIGCONT)
+
+    thread = threading.Thread(target=throttle)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+def is_net_worker(pid):
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline") as line:
+        return "worker-net" in line.read()
+    return False
+
+
+def test_a_starved_node_is_inconclusive_and_a_slow_link_beside_it_drains(lab):
+    cluster = lab(6)
+    cluster.limit("n4", LINK_MBIT // 3)
+    cluster.start_agents()
+    with throttled(cluster, "n1", stopped_s=0.2, running_s=0.02):
+        answer = cluster.check("--only", "net.bandwidth")
+    assert answer.findings == ["FAIL net.slow_link n4 DRAIN", "ERROR muster.starved n1 RETEST"]
+    assert answer.record["ready_hosts"] == "n[0,2-3,5]"
+
+
+def test_a_worker_that_sleeps_through_its_probes_is_not_unreachable(lab):
+    cluster = lab(3)
+    cluster.start_agents()
+    with throttled(cluster, "n1", stopped_s=2.5, running_s=0.002):
+        answer = cluster.check("--only", "net.reachability,net.mtu")
+    assert [finding for finding in answer.findings if finding.startswith("FAIL")] == []
