@@ -1,4 +1,4 @@
-"""Seeded harms to agents, workers and the coordinator, in labs side by side. Prints the table of docs/reliability.md."""
+"""Seeded harms to agents, workers and the coordinator, in labs side by side."""
 
 import argparse
 import dataclasses
