@@ -1,0 +1,2 @@
+muster_test(unit_reports .)
+target_link_libraries(unit_reports PRIVATE muster_model)
