@@ -76,7 +76,7 @@ void Periodic::keep_running() {
 
 double Periodic::check_idle_nodes() {
   around_.roster.call_roll(Roster::Asking::kAll);
-  const Members members = around_.roster.members();
+  const RosterNodes members = around_.roster.members();
   v1::StandingQuery query;
   for (const auto& member : members) query.add_nodes()->set_name(member.name);
   const v1::Standings standings = around_.runner.standings(query);
@@ -136,7 +136,7 @@ void Periodic::look_at_fingerprints() {
   order.inputs.clear_checks();
   order.inputs.clear_soak_s();
   order.inputs.set_level(v1::QUICK);
-  std::erase_if(order.nodes, [&](const Member& member) {
+  std::erase_if(order.nodes, [&](const RosterNode& member) {
     return !member.trouble.empty() || around_.right_of_way.is_claimed(member.name);
   });
   std::string why;
@@ -161,7 +161,7 @@ std::optional<v1::Record> Periodic::run_in_background(RunOrder order, std::strin
   return record;
 }
 
-std::string Periodic::why_no_longer_idle(const Members& nodes, const std::atomic<bool>& cancel) const {
+std::string Periodic::why_no_longer_idle(const RosterNodes& nodes, const std::atomic<bool>& cancel) const {
   const Occupancy now = scheduler_(cancel);
   for (const auto& node : nodes) {
     if (const auto& why = now.why_taken(node.name); !why.empty()) return fmt::format("{}: {}", node.name, why);

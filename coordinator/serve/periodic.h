@@ -41,7 +41,7 @@ class Periodic {
   // Empty when it gave way, and `why` then says to what.
   std::optional<v1::Record> run_in_background(RunOrder order, std::string& why);
   std::optional<v1::Record> run_while_idle(const RunOrder& order);
-  std::string why_no_longer_idle(const Members& nodes, const std::atomic<bool>& cancel) const;
+  std::string why_no_longer_idle(const RosterNodes& nodes, const std::atomic<bool>& cancel) const;
 
   void report_trouble(const std::string& trouble);
   void update(const std::function<void(v1::Schedule&)>& change);

@@ -35,7 +35,7 @@ FailedChecks failed_checks(const v1::NodeStanding& standing, const std::string& 
 
 }  // namespace
 
-PeriodicPlan plan_periodic_run(const Members& members, const v1::Standings& standings, const Occupancy& occupancy,
+PeriodicPlan plan_periodic_run(const RosterNodes& members, const v1::Standings& standings, const Occupancy& occupancy,
                                const std::function<bool(const std::string&)>& is_claimed, size_t most_nodes) {
   std::vector<std::string> reasons;
   std::vector<int> idle;
@@ -62,13 +62,13 @@ PeriodicPlan plan_periodic_run(const Members& members, const v1::Standings& stan
   return plan;
 }
 
-std::optional<Recheck> plan_recheck(const Members& idle, const v1::Standings& standings, const Occupancy& occupancy,
+std::optional<Recheck> plan_recheck(const RosterNodes& idle, const v1::Standings& standings, const Occupancy& occupancy,
                                     const v1::Inputs& regular) {
   std::unordered_map<std::string_view, const v1::NodeStanding*> standing_of;
   for (const auto& standing : standings.nodes()) standing_of[standing.node()] = &standing;
   Recheck recheck;
   std::set<std::string> checks;
-  Members partners;
+  RosterNodes partners;
   for (const auto& member : idle) {
     const v1::NodeStanding& standing = *standing_of.at(member.name);
     const auto drain = occupancy.drained.find(member.name);

@@ -14,24 +14,24 @@ namespace muster {
 inline constexpr std::string_view kLeftForLater = "it waits for a later run";
 
 struct PeriodicPlan {
-  Members nodes;
+  RosterNodes nodes;
   google::protobuf::RepeatedPtrField<v1::Untested> untested;
 };
 
 // The idle nodes whose agents answer; of more than `most_nodes`, those that have waited longest. `standings` has one
 // for each member, in order.
-PeriodicPlan plan_periodic_run(const Members& members, const v1::Standings& standings, const Occupancy& occupancy,
+PeriodicPlan plan_periodic_run(const RosterNodes& members, const v1::Standings& standings, const Occupancy& occupancy,
                                const std::function<bool(const std::string&)>& is_claimed, size_t most_nodes);
 
 struct Recheck {
-  Members nodes;
+  RosterNodes nodes;
   v1::Level level = v1::QUICK;
   std::vector<std::string> checks;
 };
 
 // A drained node returns only when what it failed has passed at the same level. This is the run for what `regular`
 // does not cover, with a few healthy nodes as partners. Empty when there is no such failure.
-std::optional<Recheck> plan_recheck(const Members& idle, const v1::Standings& standings, const Occupancy& occupancy,
+std::optional<Recheck> plan_recheck(const RosterNodes& idle, const v1::Standings& standings, const Occupancy& occupancy,
                                     const v1::Inputs& regular);
 
 // Makes a judged record of fingerprints one of these nodes alone.

@@ -15,7 +15,7 @@
 namespace muster {
 namespace {
 
-AgentAddress address_of(const Member& member) {
+AgentAddress address_of(const RosterNode& member) {
   AgentAddress address{.label = member.name, .endpoint = member.endpoint};
   if (member.endpoint.empty())
     *address.known.emplace().mutable_absence() = make_absence(v1::Absence::UNREACHABLE, member.trouble);
@@ -90,7 +90,7 @@ bool Runner::store(v1::Record& record) {
 }
 
 v1::Standings Runner::standings(v1::StandingQuery query) {
-  const Members members = roster_.members();
+  const RosterNodes members = roster_.members();
   std::unordered_map<std::string_view, std::string_view> boots;
   for (const auto& member : members) boots[member.name] = member.boot_id;
   if (query.nodes().empty()) {

@@ -13,7 +13,7 @@ namespace muster {
 
 struct RunOrder {
   v1::Inputs inputs;
-  Members nodes;
+  RosterNodes nodes;
   bool background = false;
   bool wait_when_busy = false;
   // From when the timeout counts, if not from the run's own start.

@@ -19,7 +19,7 @@ double claim_seconds(const ServeOptions& options) {
   return options.every_s > 0 ? std::clamp(options.every_s, 2.0, kLongestClaim) : kLongestClaim;
 }
 
-std::vector<std::string> member_names(const Members& members) {
+std::vector<std::string> member_names(const RosterNodes& members) {
   std::vector<std::string> names;
   names.reserve(members.size());
   for (const auto& member : members) names.push_back(member.name);

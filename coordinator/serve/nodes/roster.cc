@@ -105,8 +105,8 @@ void Roster::call_roll(Asking asking) {
 }
 
 // A scheduler knows a node by its name alone, so the port is left out wherever that is unambiguous.
-Members Roster::listed_members(const std::vector<Host>& hosts) {
-  Members members;
+RosterNodes Roster::listed_members(const std::vector<Host>& hosts) {
+  RosterNodes members;
   std::unordered_map<std::string, unsigned> uses;
   for (const auto& host : hosts) {
     const auto found = answers_.find(host.endpoint());
@@ -123,8 +123,8 @@ Members Roster::listed_members(const std::vector<Host>& hosts) {
 }
 
 // One node can have two addresses: of two families, or of two pods while one replaces the other.
-Members Roster::discovered_members(const std::vector<Host>& hosts) {
-  std::map<std::string, Member> by_name;
+RosterNodes Roster::discovered_members(const std::vector<Host>& hosts) {
+  std::map<std::string, RosterNode> by_name;
   for (const auto& host : hosts) {
     const Answer& answer = answers_[host.endpoint()];
     const std::string name = answer.name.empty() ? host.label() : answer.name;
@@ -134,27 +134,28 @@ Members Roster::discovered_members(const std::vector<Host>& hosts) {
   }
   std::erase_if(last_discovered_, [](const auto& each) { return Clock::now() - each.second > kMissedFor; });
   for (const auto& [name, time] : last_discovered_) by_name.insert({name, {.name = name, .trouble = kNoSuchAgent}});
-  Members members;
+  RosterNodes members;
   for (auto& [name, member] : by_name) members.push_back(std::move(member));
-  std::ranges::sort(members,
-                    [](const Member& a, const Member& b) { return ::strverscmp(a.name.c_str(), b.name.c_str()) < 0; });
+  std::ranges::sort(members, [](const RosterNode& a, const RosterNode& b) {
+    return ::strverscmp(a.name.c_str(), b.name.c_str()) < 0;
+  });
   return members;
 }
 
-Members Roster::members() const {
+RosterNodes Roster::members() const {
   const std::lock_guard lock(mutex_);
   return members_;
 }
 
-Members Roster::find(const std::vector<std::string>& lists) const {
-  const Members all = members();
-  std::unordered_map<std::string, const Member*> known;
+RosterNodes Roster::find(const std::vector<std::string>& lists) const {
+  const RosterNodes all = members();
+  std::unordered_map<std::string, const RosterNode*> known;
   for (const auto& member : all) known[member.endpoint] = known[member.name] = &member;
-  Members found;
+  RosterNodes found;
   std::set<std::string> names;
   for (const auto& host : expand_host_list(join(lists, ","))) {
     const auto member = known.find(known.contains(host.label()) ? host.label() : host.endpoint());
-    Member next{.name = host.label(), .endpoint = host.endpoint()};
+    RosterNode next{.name = host.label(), .endpoint = host.endpoint()};
     if (member != known.end()) {
       next = *member->second;
     } else if (source_ == "discover") {

@@ -14,7 +14,7 @@
 
 namespace muster {
 
-struct Member {
+struct RosterNode {
   std::string name;
   // Empty when no agent is known for the name.
   std::string endpoint;
@@ -23,7 +23,7 @@ struct Member {
   std::string trouble;
 };
 
-using Members = std::vector<Member>;
+using RosterNodes = std::vector<RosterNode>;
 
 // The server's nodes: those of --hosts or --hostfile, or the agents behind --discover. Any thread may call it.
 class Roster {
@@ -39,9 +39,9 @@ class Roster {
   // Throws InputError, and then keeps the nodes that it had.
   void call_roll(Asking asking);
 
-  Members members() const;
+  RosterNodes members() const;
   // One for each host of the lists. One that is no member is dialled by its name, unless nodes are discovered.
-  Members find(const std::vector<std::string>& lists) const;
+  RosterNodes find(const std::vector<std::string>& lists) const;
 
   // A run has newer word than the last roll call.
   void note_boots(const std::map<std::string, std::string>& boot_by_node);
@@ -56,8 +56,8 @@ class Roster {
   std::vector<Host> read_hosts() const;
   void require_trust(const std::vector<Host>& hosts) const;
   std::vector<Answer> ask(const std::vector<std::string>& endpoints) const;
-  Members listed_members(const std::vector<Host>& hosts);
-  Members discovered_members(const std::vector<Host>& hosts);
+  RosterNodes listed_members(const std::vector<Host>& hosts);
+  RosterNodes discovered_members(const std::vector<Host>& hosts);
 
   const Settings& settings_;
   const std::optional<TlsFiles> tls_;
@@ -67,7 +67,7 @@ class Roster {
   mutable std::mutex mutex_;
   std::map<std::string, Answer> answers_;  // by endpoint
   std::map<std::string, Clock::time_point> last_discovered_;
-  Members members_;
+  RosterNodes members_;
 };
 
 }  // namespace muster
