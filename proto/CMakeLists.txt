@@ -4,7 +4,7 @@
 set(generated "${PROJECT_BINARY_DIR}/generated")
 file(MAKE_DIRECTORY "${generated}")
 file(GLOB schemas CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" muster/v1/*.proto)
-set(services muster/v1/agent.proto muster/v1/serve.proto)
+set(services muster/v1/agent.proto muster/v1/serve.proto muster/v1/gate.proto)
 
 foreach(schema IN LISTS schemas)
   string(REGEX REPLACE "\\.proto$" "" stem "${generated}/${schema}")

@@ -76,9 +76,13 @@ def muster(*arguments: str | Path, env: Mapping[str, str] | None = None) -> Answ
     return run([MUSTER, *map(str, arguments)], env)
 
 
-def wait_until(holds: Callable[[], object], what: str, patience: float = 30) -> None:
+def has_real_gpus() -> bool:
+    return any(path.read_text().strip() == "0x10de" for path in Path("/sys/bus/pci/devices").glob("*/vendor"))
+
+
+def wait_until(holds: Callable[[], object], what: str, patience: float = 30, pause: float = 0.02) -> None:
     deadline = time.monotonic() + patience
     while not holds():
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {patience} s until {what}")
-        time.sleep(0.02)
+        time.sleep(pause)

@@ -1,13 +1,11 @@
 """Healthy and broken 8-GPU nodes, played by the stand-in NVML through the real worker and the real program."""
 
 import os
-from pathlib import Path
 
 import pytest
-from lab.program import BUILD, muster
+from lab.program import BUILD, has_real_gpus, muster
 
-REAL_GPUS = any(path.read_text().strip() == "0x10de" for path in Path("/sys/bus/pci/devices").glob("*/vendor"))
-pytestmark = pytest.mark.skipif(REAL_GPUS, reason="the bus has GPUs that the stand-in does not list")
+pytestmark = pytest.mark.skipif(has_real_gpus(), reason="the bus has GPUs that the stand-in does not list")
 
 LOADED = "utilization=100 clock_events=0x4"
 # The stand-in has no libcuda and no device files, which env.driver would rightly report.

@@ -1,0 +1,75 @@
+// PrologSlurmctld, which checks the job's nodes together, and Prolog, which answers for one.
+#include <fmt/core.h>
+
+#include "common/text.h"
+#include "coordinator/gate/drains.h"
+#include "coordinator/gate/inquiry.h"
+
+namespace muster {
+namespace {
+
+using OnInconclusive = GateOptions::OnInconclusive;
+
+int stop_job(const Gate& gate) {
+  gate.log.say(gate.options.dry_run ? "would stop the job" : "stopping the job");
+  return gate.options.dry_run ? 0 : kStopJobExit;
+}
+
+Ruling controllers_ruling(const Gate& gate) {
+  try {
+    gate.source.clear_way(gate.options.nodes);
+    const auto nodes = gate.slurm.nodes(gate.options.nodes);
+    const Ruling stored = stored_ruling(gate, nodes, whole_nodes(nodes));
+    return stored.verdict != v1::INCONCLUSIVE ? stored : ruling_on_job(gate, nodes);
+  } catch (const std::exception& error) {
+    return {.summary = error.what()};
+  }
+}
+
+// Slurm advises against its commands in a Prolog, so this asks it nothing.
+Ruling prologs_stored_ruling(const Gate& gate) {
+  const std::vector<SlurmNode> unasked{{.name = gate.options.nodes.front()}};
+  if (gate.settings.has("server"))
+    return ruling_of(gate.source.standings(standing_query(gate, unasked)), gate.options.heeded_checks);
+  auto allocations = whole_nodes(unasked);
+  const auto gpus = parse_gpu_indices(slurm_variable("SLURM_JOB_GPUS"));
+  if (!gpus.empty()) allocations[0].set_expect_gpus(parse_number<uint32_t>(gpus.back()).value_or(0) + 1);
+  return stored_ruling(gate, unasked, allocations);
+}
+
+}  // namespace
+
+int gate_slurm_controller(const Gate& gate) {
+  Ruling ruling = controllers_ruling(gate);
+  say_ruling(gate, ruling);
+  const auto choice = gate.options.on_inconclusive;
+  const bool is_tolerated = ruling.verdict == v1::INCONCLUSIVE && choice == OnInconclusive::kRun;
+  if (ruling.verdict == v1::READY || ruling.nothing_to_check || is_tolerated) return 0;
+
+  if (choice == OnInconclusive::kDrain) ruling.culprits.merge(ruling.unchecked);
+  const size_t taken_out = drain_within_cap(gate, ruling.culprits);
+  const auto restarts = parse_number<unsigned>(slurm_variable("SLURM_JOB_RESTART_COUNT")).value_or(0);
+  if (restarts >= gate.options.most_requeues) {
+    gate.log.say(fmt::format("letting the job through after {}", count_of(restarts, "restart")));
+    return 0;
+  }
+  // Slurm would cancel it, and its owner's next try would get the same nodes and the same answer, for ever.
+  if (taken_out == 0 && !gate.slurm.job().can_be_requeued) {
+    gate.log.say("letting the job through, since it cannot be requeued and no node was drained");
+    return 0;
+  }
+  return stop_job(gate);
+}
+
+int gate_slurm_prolog(const Gate& gate) {
+  gate.source.clear_way(gate.options.nodes);
+  Ruling ruling = prologs_stored_ruling(gate);
+  // With a server, the controller's gate has just checked whatever could be.
+  if (ruling.verdict == v1::INCONCLUSIVE && !gate.settings.has("server"))
+    ruling = ruling_on_job(gate, gate.slurm.nodes(gate.options.nodes));
+  say_ruling(gate, ruling);
+  // Slurm drains a node whose Prolog fails, whatever the cap, and keeps the reason of one that is drained already.
+  return drain_within_cap(gate, ruling.culprits) > 0 ? stop_job(gate) : 0;
+}
+
+}  // namespace muster

@@ -1,0 +1,107 @@
+"""The gate's exit codes, which need neither Slurm nor root."""
+
+import re
+import shutil
+import socket
+
+import pytest
+from lab.manual import ROOT
+from lab.program import BUILD, MUSTER, has_real_gpus, muster, run
+
+SLURM_CALLERS = ["slurm-ctld", "slurm-prolog", "slurm-health"]
+JOB = {"SLURM_JOB_ID": "7", "SLURM_JOB_NODELIST": "n0", "SLURMD_NODENAME": "n0"}
+NO_STAND_IN = pytest.mark.skipif(has_real_gpus(), reason="the bus has GPUs that the stand-in does not list")
+
+
+def slurm_commands(folder, scontrol):
+    """Variables under which scontrol is this script, and squeue lists nothing."""
+    for name, script in {"scontrol": scontrol, "squeue": ""}.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    return {**JOB, "PATH": f"{folder}:/usr/bin:/bin"}
+
+
+def stored_check(history, gpus):
+    played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": gpus}
+    return muster("check", "--only", "gpu.health", "--history", history, env=played).code
+
+
+@pytest.mark.parametrize("caller", SLURM_CALLERS)
+def test_no_mistake_stops_a_job(caller, tmp_path):
+    env = slurm_commands(tmp_path, r"printf 'NodeName=n0\n   State=IDLE\n'")
+    (tmp_path / "policy.yaml").write_text("treshholds: {}\n")
+    (tmp_path / "settings.yaml").write_text("gate:\n  most-draind: 2\n")
+    (tmp_path / "text.db").write_text("no database\n" * 100)
+    gate = ("gate", "--for", caller, "--history", tmp_path / "runs.db")
+    for words, variables, cause in [
+        (("gate", "--fro", caller), {}, "--fro"),
+        (("gate", "--for", caller[:-1]), {}, "is not one of"),
+        (("gate", "--for"), {"SLURM_SCRIPT_CONTEXT": "prolog_slurmd"}, "--for"),
+        ((*gate, "--most-drained", "110%"), {}, "110%"),
+        ((*gate, "--only", "gpu.gem"), {}, "gpu.gemm"),
+        ((*gate, "--policy", tmp_path / "policy.yaml"), {}, "treshholds"),
+        ((*gate, "--history", tmp_path / "text.db"), {}, "text.db"),
+        ((*gate, "--history", tmp_path / "no" / "runs.db"), {}, "runs.db"),
+        (gate, {"MUSTER_CONFIG": str(tmp_path / "settings.yaml")}, "most-drained"),
+        (gate, {"PATH": "/nowhere"}, "scontrol"),
+    ]:
+        answer = muster(*words, env={**env, **variables})
+        assert (answer.code, cause in answer.out + answer.err) == (0, True), answer
+
+
+def test_a_wrong_call_is_unknown_to_npd_and_an_error_to_a_person():
+    assert muster("gate", "--for", "npd", "--sever", "x").code == 2
+    assert muster("gate", "--for=npd").code == 2
+    assert muster("gate").code == 2
+
+
+def test_a_frozen_server_or_slurm_holds_no_job_up(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        server = ("--server", f"127.0.0.1:{silent.getsockname()[1]}", "--timeout", "1")
+        env = slurm_commands(tmp_path, "exec sleep 600")
+        for caller in [*SLURM_CALLERS, "npd"]:
+            answer = muster("gate", "--for", caller, *server, env=env)
+            assert (answer.code, answer.seconds < 30) == (2 if caller == "npd" else 0, True), answer
+            assert "INCONCLUSIVE" in answer.out or (caller == "npd" and len(answer.out) <= 80)
+
+
+def test_a_crash_of_the_gate_stops_no_job(tmp_path):
+    answer = muster("gate", "--for", "slurm-ctld", env=slurm_commands(tmp_path, "kill -KILL $PPID"))
+    assert (answer.code, answer.out) == (0, "INCONCLUSIVE  the gate crashed, or ran out of time\n")
+
+
+@pytest.mark.parametrize("hook", ["prolog", "prolog-slurmctld"])
+def test_the_hooks_pass_on_only_the_gates_own_verdict(hook, tmp_path):
+    script = re.sub(r"export PATH=.*", f"PATH={tmp_path}", (ROOT / "deploy" / "slurm" / hook).read_text())
+    assert run([shutil.which("sh"), "-c", script]).code == 0
+    (tmp_path / "muster").touch(0o755)
+    for code in (0, 1, 10, 139):
+        (tmp_path / "muster").write_text(f"#!/bin/sh\nexit {code}\n")
+        assert run([shutil.which("sh"), "-c", script]).code == (1 if code == 10 else 0)
+
+
+@NO_STAND_IN
+def test_npd_hears_the_stored_verdict_in_one_short_line(tmp_path):
+    history = tmp_path / "runs.db"
+
+    def ask(*more):
+        answer = run([MUSTER, "gate", "--for", "npd", "--history", str(history), *more], {"NODE_NAME": ""})
+        assert re.fullmatch(r".{1,79}\n", answer.out), answer
+        return answer.code, answer.out
+
+    assert ask() == (2, "it has never been checked\n")
+    assert stored_check(history, "") == 0
+    assert ask()[0] == 0
+    assert ask("--node", "another")[0] == 2
+    assert ask("--level", "standard")[0] == 2
+    assert stored_check(history, "1.sram_threshold_exceeded=1") == 1
+    code, line = ask()
+    assert (code, line.startswith("gpu.memory_worn_out: GPU 1: ")) == (1, True)
+
+
+def test_every_finding_about_wrong_values_is_known_as_one():
+    sources = "\n".join(path.read_text() for path in (ROOT / "coordinator" / "checks").rglob("*.cc"))
+    ids = set(re.findall(r'\.id = "((?:gpu|host|net|amp|nccl|allreduce)\.[a-z0-9_]+)"', sources))
+    about_values = {each for each in ids if re.search("wrong|corrupt|differ|odd|loss_", each)}
+    listed = set(re.findall(r'"([a-z]+\.[a-z0-9_]+)"', (ROOT / "coordinator" / "gate" / "faults.cc").read_text()))
+    assert about_values ^ listed == {"gpu.wrong_driver", "allreduce.wrong_world", "amp.wrong_world"}
