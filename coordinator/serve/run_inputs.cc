@@ -21,7 +21,12 @@ void set_words(Settings& settings, const std::string& flag,
 
 void choose_requested_checks(const v1::RunRequest& request, v1::Inputs& inputs) {
   for (auto& check : *inputs.mutable_checks()) check = known_check_id(check);
-  if (!inputs.checks().empty()) return;
+  if (!inputs.checks().empty()) {
+    // The caller chose them without knowing of a count in the server's settings.
+    const bool counts_gpus = inputs.has_expect_gpus() || inputs.policy().has_expect_gpus();
+    if (counts_gpus && std::ranges::count(inputs.checks(), "gpu.inventory") == 0) inputs.add_checks("gpu.inventory");
+    return;
+  }
   Settings choice;
   set_words(choice, "only", request.only());
   set_words(choice, "skip", request.skip());

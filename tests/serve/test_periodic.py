@@ -1,0 +1,155 @@
+"""The checks that the server makes of its own accord."""
+
+import http.server
+import json
+import os
+import re
+import shutil
+import ssl
+import subprocess
+import threading
+import urllib.parse
+from pathlib import Path
+
+import pytest
+from lab.program import MUSTER, muster, wait_until
+from serve.serving import series
+
+OFTEN = ("--every", "0.2s", "--only", "net.reachability")
+LONG = ("--every", "0.5s", "--only", "mpi.allreduce", "--duration", "10m")
+
+
+def replace(path, text):
+    path.with_suffix(".new").write_text(text)
+    path.with_suffix(".new").rename(path)
+
+
+def played_sinfo(site, lines):
+    replace(site.folder / "nodes", lines)
+    (site.folder / "sinfo").write_text(f"#!/bin/sh\nexec cat {site.folder}/nodes\n")
+    (site.folder / "sinfo").chmod(0o755)
+    return {"PATH": f"{site.folder}:{os.environ['PATH']}"}
+
+
+def workers_of(agent):
+    lists = Path(f"/proc/{agent.process.pid}/task").glob("*/children")
+    return set(subprocess.run(["cat", *lists], capture_output=True, text=True, check=False).stdout.split())
+
+
+def test_only_idle_nodes_are_loaded_and_the_turn_survives_a_restart(site):
+    site.start_agents(4)
+    env = played_sinfo(site, "n0|idle|none\nn1|idle|none\nn2|allocated|none\nn3|drained|new fans\n")
+    server = site.serve(*OFTEN, "--scheduler", "slurm", env=env)
+    server.await_runs(2)
+    assert site.untested() == {"n2", "n3"}
+    assert "started" not in site.agents["n2"].log + site.agents["n3"].log
+    assert "Slurm has it as allocated" in site.get("/")
+
+    replace(site.folder / "nodes", "n0|mixed|none\nn1|idle|none\nn2|idle|none\nn3|drained|muster: eth0 is slow\n")
+    wait_until(lambda: site.verdict("n3") == "ready", "Muster's own drain is checked")
+    assert site.untested() == {"n0"}
+    assert site.verdict("n0") == "ready"
+
+    (site.folder / "nodes").unlink()
+    server.await_line("no periodic run: sinfo ended with 1")
+    turn = series(site.get("/metrics"), "muster_serve_pair_turn")
+    assert turn == [len(server.stored_runs())]
+    assert server.stop() == 0
+    site.serve(*OFTEN, "--scheduler", "slurm", env=env)
+    assert series(site.get("/metrics"), "muster_serve_pair_turn") == turn
+
+
+@pytest.mark.parametrize("rival", ["agents", "server", "job"])
+def test_a_periodic_run_gives_way_and_stores_nothing(site, rival):
+    site.start_agents(3)
+    replace(site.folder / "idle", "n[0-2]\n")
+    server = site.serve(*LONG, "--idle-command", f"cat {site.folder}/idle")
+    wait_until(lambda: all(workers_of(agent) for agent in site.agents.values()), "the run has workers")
+    workers = set().union(*map(workers_of, site.agents.values()))
+
+    quick = ("--only", "net.reachability", "--format", "json")
+    if rival == "agents":
+        assert muster("check", "--hosts", site.addresses["n1"], *quick).findings == []
+    if rival == "server":
+        assert site.ask("check", "--hosts", "n1", *quick).findings == []
+    replace(site.folder / "idle", "")
+    server.await_line("gave way, and is not stored")
+    cause = {"agents": "another run took", "server": "wants n1", "job": "does not list it"}[rival]
+    assert cause in server.log
+    wait_until(lambda: not any(Path(f"/proc/{pid}").exists() for pid in workers), "its workers have ended")
+    assert len(site.ask("history").record["runs"]) == (1 if rival == "server" else 0)
+
+
+def test_a_periodic_run_takes_no_node_from_another_run(site):
+    site.start_agents(3)
+    hosts = f"{site.addresses['n0']},{site.addresses['n1']}"
+    other = site.start([MUSTER, "check", "--hosts", hosts, *LONG[2:]])
+    site.agents["n1"].await_line("started")
+    site.agents["n0"].await_line("started")
+    site.serve(*OFTEN, "--scheduler", "none").await_runs(2)
+    wait_until(lambda: site.untested() == {"n0", "n1"}, "they are listed")
+    assert other.process.poll() is None
+    assert "ended" not in site.agents["n0"].log + site.agents["n1"].log
+
+
+def test_many_runs_leave_no_threads_or_files_behind(site):
+    site.start_agents(2)
+    server = site.serve("--every", "0.01s", "--only", "env.consistency", "--scheduler", "none")
+
+    def held():
+        counts = []
+        for _ in range(3):
+            server.await_runs()
+            counts.append([len(os.listdir(f"/proc/{server.process.pid}/{kind}")) for kind in ("fd", "task")])
+        return [min(each) for each in zip(*counts, strict=True)]
+
+    before = held()
+    server.await_runs(20)
+    assert all(now < then + 15 for now, then in zip(held(), before, strict=True))
+
+
+def pod(node, limits):
+    return {"spec": {"nodeName": node, "containers": [{"name": "main", "resources": {"limits": limits}}]}}
+
+
+class PlayedKubernetes(http.server.BaseHTTPRequestHandler):
+    """Lists pods, one a page."""
+
+    pods = (pod("n0", {"cpu": "4"}), pod("n1", {"nvidia.com/gpu": "0"}), pod("n2", {"nvidia.com/gpu": "8"}))
+
+    def do_GET(self):
+        page = int(urllib.parse.parse_qs(urllib.parse.urlparse(self.path).query).get("continue", ["0"])[0])
+        more = {"continue": str(page + 1)} if page + 1 < len(self.pods) else {}
+        body = json.dumps({"kind": "PodList", "metadata": more, "items": [self.pods[page]]}).encode()
+        self.send_response(200 if self.headers["Authorization"] == "Bearer good" else 403)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def test_kubernetes_nodes_with_gpu_pods_are_left_alone(site):
+    if not shutil.which("openssl"):
+        pytest.skip("no openssl")
+    account = site.folder
+    made = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out ca.crt -subj /CN=api"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(["openssl", *made.split(), *names], cwd=account, capture_output=True, check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(account / "ca.crt", account / "key")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), PlayedKubernetes) as api:
+        api.socket = tls.wrap_socket(api.socket, server_side=True)
+        threading.Thread(target=api.serve_forever, daemon=True).start()
+        env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(api.server_port)}
+        replace(account / "token", "stale")
+        site.start_agents(3)
+        server = site.serve(*OFTEN, "--scheduler", "kubernetes", "--service-account", account, env=env)
+        server.await_line("Kubernetes answered 403")
+        assert not server.stored_runs()
+        replace(account / "token", "good\n")
+        server.await_runs()
+        assert site.untested() == {"n2"}
+
+        muster("certs", account / "other")
+        shutil.copy(account / "other/agent/ca.crt", account)
+        wait_until(lambda: re.search("cannot ask .*[Vv]erification", server.log), "another authority is refused")
+        api.shutdown()
