@@ -98,3 +98,22 @@ def test_a_reboot_or_a_change_expires_verdicts_without_a_check(lab):
     expired = {"n0": "inconclusive", "n1": "inconclusive", "n2": "ready"}
     wait_until(lambda: verdicts(cluster) == expired, "both have expired", 60)
     assert "MTU 1400" in json.dumps(ask(cluster, "history", "--hosts", "n1").record["events"])
+
+
+def test_capped_runs_take_turns_at_every_pair(lab):
+    cluster = lab(6, mbit=100)
+    cluster.start_agents()
+    often = ("--every", "0.01s", "--scheduler", "none", "--only", "net.bandwidth,mpi.allreduce")
+    serve(cluster, "--hosts", "n[0-5]", *often, "--most-pairs", "2")
+    wait_until(lambda: len(re.findall(r"run \w+: ", cluster.log(HEAD))) >= 5, "five runs are stored", 200)
+    met = set()
+    for run_id in re.findall(r"run (\w+): ", cluster.log(HEAD))[:5]:
+        record = ask(cluster, "history", "--run", run_id).record
+        assert "mpi.allreduce" not in record["inputs"]["checks"]
+        trials = [trial for trial in record["evidence"]["trials"] if trial["task"]["check"] == "net.bandwidth"]
+        pairs = list(zip(trials[::2], trials[1::2], strict=True))
+        met |= {frozenset(trial["task"]["node"] for trial in pair) for pair in pairs}
+        spans = [(first["ended_s"] - first["outcome"]["seconds"], first["ended_s"]) for first, _ in pairs]
+        middles = [(start + end) / 2 for start, end in spans]
+        assert max(sum(start < middle < end for start, end in spans) for middle in middles) == 2
+    assert len(met) == 15
