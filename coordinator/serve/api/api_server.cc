@@ -1,12 +1,14 @@
 #include "coordinator/serve/api/api_server.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/impl/service_type.h>
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
 #include "common/errors.h"
+#include "common/serving/guarded_server.h"
 #include "common/text.h"
 #include "coordinator/serve/api/service.h"
 #include "coordinator/serve/options.h"
@@ -15,13 +17,8 @@
 namespace muster {
 namespace {
 
-std::shared_ptr<grpc::ServerCredentials> api_credentials(const std::optional<TlsFiles>& tls) {
-  if (!tls) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = tls->authority;
-  options.pem_key_cert_pairs.push_back({tls->key, tls->certificate});
-  return grpc::SslServerCredentials(options);
-}
+// Every node's gate may call in the same second, as a large job starts.
+constexpr ServerLimits kApiLimits{.connections = 16384, .calls = 2048, .message_mib = 16};
 
 std::vector<ServicePointer (*)(Station&)>& service_registry() {
   static std::vector<ServicePointer (*)(Station&)> makers;
@@ -61,22 +58,15 @@ grpc::Status answer_call(const grpc::ServerContext& context, Role needed, const 
 
 struct ApiServer::Parts {
   std::vector<ServicePointer> services;
-  std::unique_ptr<grpc::Server> server;
+  std::optional<GuardedServer> server;
 };
 
 ApiServer::ApiServer(Station& station) : parts_(std::make_unique<Parts>()) {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  const std::string listen = station.options().api.endpoint();
-  builder.AddListeningPort(listen, api_credentials(station.options().tls));
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  for (const auto make : service_registry())
-    builder.RegisterService(parts_->services.emplace_back(make(station)).get());
-  parts_->server = builder.BuildAndStart();
-  if (!parts_->server) throw InputError("cannot listen on " + listen + ": the port is in use");
+  std::vector<grpc::Service*> services;
+  for (const auto make : service_registry()) services.push_back(parts_->services.emplace_back(make(station)).get());
+  parts_->server.emplace(station.options().api.endpoint(), station.options().tls, kApiLimits).start(services);
 }
 
-ApiServer::~ApiServer() { parts_->server->Shutdown(std::chrono::system_clock::now()); }
+ApiServer::~ApiServer() = default;
 
 }  // namespace muster
