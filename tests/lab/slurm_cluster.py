@@ -169,7 +169,9 @@ class SlurmCluster:
     def _install(self, machine: str, munge_key: str) -> None:
         """What the packages of Slurm and Muster would."""
         gres = f"Gres=gpu:{self._gpus}" if self._gpus else ""
-        accounts = [f"{name}:x:{64000 + uid}:0::/:/bin/false" for uid, name in enumerate(["slurm", "muster", "muster-agent"])]
+        accounts = [
+            f"{name}:x:{64000 + uid}:0::/:/bin/false" for uid, name in enumerate(["slurm", "muster", "muster-agent"])
+        ]
         for path, text in {
             "/etc/hosts": (self.cluster.folder / "hosts").read_text(),
             "/etc/passwd": Path("/etc/passwd").read_text() + "\n".join(accounts) + "\n",
