@@ -135,7 +135,8 @@ def main() -> None:
 
     stage, archive = arguments.stage, arguments.archive
     bundle(stage, {"openmpi": arguments.openmpi, "pmix": arguments.pmix})
-    output_of("tar", "-czf", archive, "--owner=0", "--group=0", "--sort=name", "-C", stage.parent, stage.name)
+    for_all_users = ["--owner=0", "--group=0", "--mode=a+rX,go-w"]
+    output_of("tar", "-czf", archive, *for_all_users, "--sort=name", "-C", stage.parent, stage.name)
     print(f"{archive}: {archive.stat().st_size / 1e6:.1f} MB")
 
 
