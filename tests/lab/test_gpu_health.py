@@ -53,6 +53,7 @@ def test_healthy_node(driver):
         "nvmlDeviceGetSerial=3 nvmlDeviceGetFieldValues=3 nvmlDeviceGetEccMode=3 nvmlDeviceGetNvLinkState=3",
         "nvmlDeviceGetHandleByIndex_v2=4 2.nvmlDeviceGetHandleByIndex_v2=0 5.nvmlDeviceGetHandleByIndex_v2=0",
         "compute_mode=3",
+        "blackwell=1 fabric_health=0x1aa nvlink_recoveries=4",
         "3.compute_pid=4000000 3.used_mib=513",
     ],
 )
@@ -116,6 +117,23 @@ def test_faults_that_show_under_load(driver):
         "GPU 4 FAIL gpu.nvlink_errors DRAIN",
         "GPU 5 FAIL gpu.lost DRAIN",
         "GPU 6 WARN gpu.hot FIX",
+    ]
+
+
+def test_blackwell_has_its_own_link_counters_and_a_fabric_health():
+    answer = play(
+        f"{LOADED} blackwell=1 fabric_health=0x1aa 0.nvlink_recoveries=0>1 1.nvlink_crc_errors=0>900000 "
+        "2.fabric_health=0x19a 3.fabric_health=0x1a9 4.fabric_health=0x4aa "
+        "5.nvmlDeviceGetGpuFabricInfoV=13 5.fabric_state=2",
+        *SOAK,
+    )
+    assert faults(answer) == [
+        "GPU 0 FAIL gpu.nvlink_errors DRAIN",
+        "GPU 1 WARN gpu.nvlink_errors NONE",
+        "GPU 2 FAIL gpu.fabric_unhealthy DRAIN",
+        "GPU 3 WARN gpu.fabric_unhealthy FIX",
+        "GPU 4 WARN gpu.fabric_unhealthy FIX",
+        "GPU 5 FAIL gpu.fabric_not_ready FIX",
     ]
 
 

@@ -62,6 +62,11 @@ int list_process(const char* function, Device device, const char* key, unsigned*
 }
 
 const char* key_of_field(unsigned field) {
+  if (node().value(-1, "blackwell") != 0) {
+    if (field == kFieldLink5Recovery) return "nvlink_recoveries";
+    if (field == kFieldLink5ReceiveErrors) return "nvlink_crc_errors";
+    if (field >= kFieldLinkReplay && field <= kFieldLinkCrc) return nullptr;
+  }
   switch (field) {
 #ifdef DRIVER_450
     case kFieldReplayTotal:
@@ -251,6 +256,12 @@ int nvmlDeviceGetSramEccErrorStatus(Device device, SramStatus* status) {
 int nvmlDeviceGetGpuFabricInfo(Device device, FabricInfo* info) {
   info->status = static_cast<int>(fact(device, "fabric_status"));
   return answer(__func__, device, &info->state, fact(device, "fabric_state", 3));
+}
+
+int nvmlDeviceGetGpuFabricInfoV(Device device, FabricInfoV2* info) {
+  if (info->version != versioned<FabricInfoV2>(2)) return kInvalidArgument;
+  const int code = nvmlDeviceGetGpuFabricInfo(device, &info->info);
+  return code == kSuccess ? answer(__func__, device, &info->health_mask, fact(device, "fabric_health")) : code;
 }
 #endif
 

@@ -1,5 +1,6 @@
 #include "agent/fingerprint/gpu/counters.h"
 
+#include <initializer_list>
 #include <vector>
 
 namespace muster {
@@ -55,13 +56,15 @@ void read_repairs(NvmlGpu& gpu, v1::GpuCounters& counters) {
   counters.set_repair_pending(gpu.get(nvml::kRetirementPending).value_or(0) != 0);
 }
 
-// Hopper counts for each link, and older GPUs also for all together.
-std::optional<nvml::Count> nvlink_errors(NvmlGpu& gpu, const v1::GpuCounters& counters, unsigned of_link,
-                                         unsigned of_all) {
-  std::vector<nvml::FieldValue> fields;
-  for (const unsigned link : counters.nvlinks_up()) fields.push_back({.field = of_link, .scope = link});
-  const auto sum = sum_of_fields(gpu, std::move(fields));
-  return sum ? sum : read_field(gpu, of_all);
+// Hopper counts for each link, Blackwell does so in other fields, and older GPUs count for all links together.
+std::optional<nvml::Count> nvlink_errors(NvmlGpu& gpu, const v1::GpuCounters& counters,
+                                         std::initializer_list<unsigned> of_link, unsigned of_all) {
+  for (const unsigned field : of_link) {
+    std::vector<nvml::FieldValue> fields;
+    for (const unsigned link : counters.nvlinks_up()) fields.push_back({.field = field, .scope = link});
+    if (const auto sum = sum_of_fields(gpu, std::move(fields))) return sum;
+  }
+  return read_field(gpu, of_all);
 }
 
 void read_nvlinks(NvmlGpu& gpu, v1::GpuCounters& counters) {
@@ -73,22 +76,26 @@ void read_nvlinks(NvmlGpu& gpu, v1::GpuCounters& counters) {
     if (code == nvml::kSuccess && up == 1) counters.add_nvlinks_up(link);
   }
   if (counters.nvlinks_up().empty()) return;
-  if (const auto errors = nvlink_errors(gpu, counters, nvml::kFieldLinkReplay, nvml::kFieldReplayTotal)) {
+  if (const auto errors = nvlink_errors(gpu, counters, {nvml::kFieldLinkReplay}, nvml::kFieldReplayTotal)) {
     counters.set_nvlink_replays(*errors);
   }
-  if (const auto errors = nvlink_errors(gpu, counters, nvml::kFieldLinkRecovery, nvml::kFieldRecoveryTotal)) {
+  if (const auto errors = nvlink_errors(gpu, counters, {nvml::kFieldLinkRecovery, nvml::kFieldLink5Recovery},
+                                        nvml::kFieldRecoveryTotal)) {
     counters.set_nvlink_recoveries(*errors);
   }
-  if (const auto errors = nvlink_errors(gpu, counters, nvml::kFieldLinkCrc, nvml::kFieldFlitCrcTotal)) {
+  if (const auto errors = nvlink_errors(gpu, counters, {nvml::kFieldLinkCrc, nvml::kFieldLink5ReceiveErrors},
+                                        nvml::kFieldFlitCrcTotal)) {
     counters.set_nvlink_crc_errors(*errors);
   }
 }
 
 void read_fabric(NvmlGpu& gpu, v1::GpuCounters& counters) {
-  const auto info = gpu.get(nvml::kFabricInfo);
+  const auto newer = gpu.get(nvml::kFabricInfoV2, {.version = nvml::versioned<nvml::FabricInfoV2>(2)});
+  const auto info = newer ? std::optional(newer->info) : gpu.get(nvml::kFabricInfo);
   if (!info || info->state == 0 || !v1::GpuFabric::State_IsValid(info->state)) return;
   auto& fabric = *counters.mutable_fabric();
   fabric.set_state(static_cast<v1::GpuFabric::State>(info->state));
+  if (newer) fabric.set_health_mask(newer->health_mask);
   const bool failed = info->status != nvml::kSuccess && info->status != nvml::kNotSupported;
   if (fabric.state() == v1::GpuFabric::COMPLETED && failed) fabric.set_error(gpu.library().explain(info->status));
 }

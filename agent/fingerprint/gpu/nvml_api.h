@@ -51,6 +51,8 @@ inline constexpr unsigned kFieldMemoryTemperature = 82;
 inline constexpr unsigned kFieldLinkReplay = 161;
 inline constexpr unsigned kFieldLinkRecovery = 162;
 inline constexpr unsigned kFieldLinkCrc = 163;
+inline constexpr unsigned kFieldLink5ReceiveErrors = 208;
+inline constexpr unsigned kFieldLink5Recovery = 215;
 inline constexpr unsigned kFieldRecoveryAction = 230;
 
 inline constexpr unsigned kValueUnsignedLong = 2;
@@ -73,6 +75,12 @@ struct FabricInfo {
   int status;
   unsigned clique;
   unsigned char state;
+};
+
+struct FabricInfoV2 {
+  unsigned version;
+  FabricInfo info;
+  unsigned health_mask;
 };
 
 struct SramStatus {
@@ -185,6 +193,7 @@ inline constexpr GetNumber kRetirementPending{"nvmlDeviceGetRetiredPagesPendingS
 inline constexpr GetNumberOf kNvLinkState{"nvmlDeviceGetNvLinkState"};
 inline constexpr GetNumberOf kNvLinkRemoteType{"nvmlDeviceGetNvLinkRemoteDeviceType"};
 inline constexpr Function<Device, FabricInfo*> kFabricInfo{"nvmlDeviceGetGpuFabricInfo"};
+inline constexpr Function<Device, FabricInfoV2*> kFabricInfoV2{"nvmlDeviceGetGpuFabricInfoV"};
 inline constexpr Function<Device, int, FieldValue*> kFieldValues{"nvmlDeviceGetFieldValues"};
 
 }  // namespace muster::nvml

@@ -65,6 +65,25 @@ void judge_link_errors(const HealthCase& health) {
                .action = v1::DRAIN});
 }
 
+// The mask has two bits for each trouble, of which 1 means yes, and then four for the kind of a wrong configuration.
+void judge_fabric_health(const HealthCase& health) {
+  const unsigned mask = health.subject.latest().fabric().health_mask();
+  const auto reports = [&](unsigned shift) { return ((mask >> shift) & 3U) == 1; };
+  const bool unhealthy_route = reports(4);
+  std::vector<std::string> troubles;
+  if (unhealthy_route) troubles.emplace_back("an unhealthy route");
+  if (reports(0)) troubles.emplace_back("degraded bandwidth");
+  if (reports(2) || reports(6)) troubles.emplace_back("a recovery in progress");
+  if (((mask >> 8U) & 15U) > 1) troubles.emplace_back("a wrong configuration");
+  if (troubles.empty() || health.subject.latest().nvlinks_up().empty()) return;
+  health.find({.id = "gpu.fabric_unhealthy",
+               .severity = unhealthy_route ? v1::FAIL : v1::WARN,
+               .summary = "the GPU's NVLink fabric is not healthy",
+               .evidence = "the driver reports " + join(troubles, " and "),
+               .fix = "read the Fabric part of nvidia-smi -q and the fabric manager's log, then reset the GPU",
+               .action = unhealthy_route ? v1::DRAIN : v1::FIX});
+}
+
 void judge_fabric(const HealthCase& health) {
   const auto& latest = health.subject.latest();
   if (!latest.has_fabric()) return;
@@ -90,6 +109,7 @@ void judge_gpu_nvlinks(const HealthCase& health) {
   if (auto finding = missing_links(health)) health.find(std::move(*finding));
   judge_link_errors(health);
   judge_fabric(health);
+  judge_fabric_health(health);
 }
 
 }  // namespace muster

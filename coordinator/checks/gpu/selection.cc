@@ -114,6 +114,8 @@ GpuSelection select_unsorted(const RunView& run, const v1::Node& node) {
 
 bool names_by_uuid(const std::string& entry, const v1::Gpu& gpu) {
   constexpr size_t kPrefixSize = std::string_view("GPU-").size();
+  // The older name of an instance, which CUDA still takes: MIG-GPU-UUID/1/0.
+  if (lower(entry).starts_with("mig-" + lower(gpu.uuid()) + "/")) return !gpu.mig_uuids().empty();
   const auto starts = [start = lower(entry)](const std::string& uuid) { return lower(uuid).starts_with(start); };
   return entry.size() > kPrefixSize &&
          (starts(gpu.uuid()) || std::any_of(gpu.mig_uuids().begin(), gpu.mig_uuids().end(), starts));

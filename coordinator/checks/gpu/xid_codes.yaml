@@ -9,6 +9,7 @@
 # Sources
 #   catalog  NVIDIA's Xid catalog, docs.nvidia.com/deploy/xid-errors, as tabulated by github.com/leptonai/gpud
 #   fabric   the SXid appendix of NVIDIA's Fabric Manager guide, as tabulated by the same project
+#   driver   nverror.h and kernel_gsp.c of NVIDIA's open kernel modules, 595.45.04
 
 # Muster's own: under the first a serious event stands even if the GPU works now; past the second it is history.
 fresh_hours: 1
@@ -79,6 +80,9 @@ xids:
     fix: reset the GPU or reboot the node; if it happens again, update the driver
     source: catalog
   - {codes: [62, 169], kind: serious, meaning: a controller in the GPU has halted, source: catalog}
+  - {codes: [173], kind: serious, meaning: the link to the CPU failed, source: driver}
+  # The driver reports this in place of 119 where it finds the cause.
+  - {codes: [175], kind: serious, meaning: the GPU's memory system has hung, source: driver}
   - {codes: [46, 158, 167], kind: serious, meaning: the GPU timed out, source: catalog}
   - {codes: [110, 151], kind: serious, meaning: a security fault in the GPU, source: catalog}
   - {codes: [143], kind: serious, meaning: the GPU failed to initialise, source: catalog}

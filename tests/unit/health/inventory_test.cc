@@ -149,6 +149,19 @@ TEST(GpuInventory, ADeviceThatIsNotThereIsASetting) {
               ElementsAre("WARN gpu.no_such_device n0 FIX"));
 }
 
+TEST(GpuInventory, AMigInstanceMayBeNamedByItsGpu) {
+  v1::Node node = fake_node(0, 2);
+  auto& gpu = *node.mutable_fingerprint()->mutable_gpus(1);
+  const std::string name = "MIG-" + gpu.uuid() + "/1/0";
+  const auto findings = [&] {
+    return finding_lines(inventory_of({with_variable(node, "CUDA_VISIBLE_DEVICES", name)}));
+  };
+  EXPECT_THAT(findings(), ElementsAre("FAIL gpu.no_such_device n0 FIX"));
+  gpu.set_mig_enabled(true);
+  gpu.add_mig_uuids("MIG-7c2f0a11");
+  EXPECT_THAT(findings(), IsEmpty());
+}
+
 TEST(GpuInventory, AFailedListingNeverReadsAsNoGpu) {
   FakeFleet fleet({fake_node(0)});
   fleet.answer<v1::ListGpusTask>([](const auto&, const auto&) { return failed(v1::Failure::CRASHED, "SIGSEGV"); });

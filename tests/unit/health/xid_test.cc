@@ -39,6 +39,12 @@ TEST_F(GpuXid, ApplicationsErrorsPass) {
   }
 }
 
+TEST_F(GpuXid, TheFatalCodesOfNewerDriversFail) {
+  for (const char* code : {"173", "175"}) {
+    EXPECT_THAT(lines(xid_line(2, code, 60)), ElementsAre("FAIL gpu.xid_event n0 DRAIN")) << code;
+  }
+}
+
 TEST_F(GpuXid, ASeriousOneNamesTheGpuAndFadesWithAge) {
   const auto record = judged(xid_line(3, "48, DBE", 60) + xid_line(3, "63, row marked", 59));
   EXPECT_THAT(finding_lines(record), ElementsAre("FAIL gpu.xid_event n0 DRAIN"));
