@@ -42,6 +42,12 @@ def test_three_ranks_reduce_and_train_under_the_idle_shim(check):
     assert [(each["skipped_steps"], each["final_loss_scale"]) for each in fp16_runs] == [([3], 1024)] * 3
 
 
+def test_a_jobs_own_meeting_place_and_non_blocking_mode_are_not_followed(check):
+    inherited = {"NCCL_COMM_ID": "127.0.0.1", "NCCL_COMM_BLOCKING": "0"}
+    record = check("--only", "nccl.allreduce", "--devices", "0", "--local", "2", **inherited)
+    assert (record["verdict"], record["findings"]) == ("READY", [])
+
+
 def test_one_rank_trains_and_skips_what_needs_two(check):
     record = run(check, "nccl.allreduce,gpu.p2p,amp.step")
     assert [result_of(record, name)["status"] for name in ("nccl.allreduce", "gpu.p2p", "amp.step")] == [

@@ -116,7 +116,8 @@ double Communicator::largest(double value) {
   }
   void* const scalar = scalar_.data();
   check_cuda(cudaMemcpyAsync(scalar, &value, sizeof value, cudaMemcpyHostToDevice, stream()), "cudaMemcpyAsync");
-  check(nccl_.all_reduce(scalar, scalar, 1, NcclType::kFloat64, NcclOperation::kMax, connection().comm, stream()),
+  // NVLS has no maximum of doubles. Those that are not negative have the order of their bits.
+  check(nccl_.all_reduce(scalar, scalar, 1, NcclType::kUint64, NcclOperation::kMax, connection().comm, stream()),
         "ncclAllReduce");
   wait();
   check_cuda(cudaMemcpy(&value, scalar, sizeof value, cudaMemcpyDeviceToHost), "cudaMemcpy");

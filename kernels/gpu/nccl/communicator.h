@@ -38,7 +38,7 @@ class Communicator {
   void sum(const void* in, void* out, size_t elements, NcclType type);
   // Work that is queued after this starts at the same moment on all ranks.
   void line_up();
-  // The largest of all ranks' values.
+  // The largest of all ranks' values, none of which is negative.
   double largest(double value);
   // Before 2.23 NCCL lets ranks of different releases connect.
   bool all_ranks_have(NcclType type) { return largest(nccl_.has(type) ? 0 : 1) < 0.5; }

@@ -31,6 +31,9 @@ UniqueFd capture_nccl_log() {
 }  // namespace
 
 NcclLibrary::NcclLibrary() : log_(capture_nccl_log()) {
+  // A job's own would send every communicator to one address, and let calls return before they are done.
+  ::unsetenv("NCCL_COMM_ID");
+  ::setenv("NCCL_COMM_BLOCKING", "1", 1);
   const RequiredLibrary library("NCCL", {"libnccl.so.2", "libnccl.so"});
   int (*get_version)(int*) = nullptr;
   library.bind(get_version, "ncclGetVersion");

@@ -20,7 +20,7 @@ struct NcclId {
 
 struct NcclComm;
 
-enum class NcclType : int { kFloat16 = 6, kFloat32 = 7, kFloat64 = 8, kBfloat16 = 9 };
+enum class NcclType : int { kUint64 = 5, kFloat16 = 6, kFloat32 = 7, kFloat64 = 8, kBfloat16 = 9 };
 enum class NcclOperation : int { kSum = 0, kMax = 2 };
 
 class NcclLibrary {

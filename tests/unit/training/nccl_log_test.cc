@@ -25,6 +25,15 @@ TEST(NcclLog, NamesEachTransportOnceWithItsDevice) {
             "NET/IB/mlx5_3:1/GDRDMA, NET/IBext_v8/mlx5_0:1/GDRDMA, P2P/CUMEM");
 }
 
+TEST(NcclLog, NamesBothPortsOfAMergedAdapter) {
+  EXPECT_EQ(nccl_transports(info_log({
+                "NET/IB : Using [0]={[0] mlx5_0:1/RoCE, [1] mlx5_1:1/RoCE} [1]mlx5_2:1/IB [RO]; OOB eth0:10.0.0.7<0>",
+                "Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0",
+                "Channel 01/0 : 0[0] -> 8[0] [send] via NET/IB/1",
+            })),
+            "NET/IB/mlx5_0:1+mlx5_1:1, NET/IB/mlx5_2:1");
+}
+
 TEST(NcclLog, ShowsAFallBackToSockets) {
   EXPECT_EQ(nccl_transports(info_log({"NET/IB : No device found.", "NET/Socket : Using [0]bond0:10.0.0.7<0>",
                                       "Channel 00 : 0[3b000] -> 1[3b000] [send] via NET/Socket/0"})),
