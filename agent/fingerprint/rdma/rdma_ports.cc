@@ -2,6 +2,7 @@
 #include <map>
 #include <string>
 
+#include "agent/fingerprint/rdma/management_devices.h"
 #include "agent/fingerprint/rdma/pci_place.h"
 #include "agent/fingerprint/rdma/rdma.h"
 #include "common/files.h"
@@ -115,6 +116,7 @@ void read_rdma_ports(const std::filesystem::path& root, v1::Fingerprint& fingerp
       read_port(root, folder, port);
     }
   }
+  drop_management_ports(root, fingerprint);
 }
 
 }  // namespace muster

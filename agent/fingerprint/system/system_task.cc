@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "agent/fingerprint/gpu/bus.h"
+#include "agent/fingerprint/rdma/nccl_settings.h"
 #include "agent/fingerprint/rdma/rdma.h"
 #include "agent/fingerprint/system/collectors.h"
 #include "common/install.h"
@@ -43,6 +44,7 @@ v1::Fingerprint read_system(const v1::ReadSystemTask& /*task*/, TaskContext& /*c
     collect("/", facts);
   }
   read_own_process(facts);
+  read_nccl_settings("/", current_environment(), facts);
   return facts;
 }
 

@@ -82,7 +82,9 @@ Tasks plan_node_allreduce(const RunView& run, const PeerNode& node, const NodeBu
   plan.set_measure_ms(run.thorough() ? 1000 : 150);
   plan.set_max_mib(run.thorough() ? 1024 : 256);
   plan.set_seed(seed_for(run, kGpuP2p, node.allreduces.size()));
-  return make_nccl_allreduce(run, node.gpus, plan, node.node->name());
+  Tasks ranks = make_nccl_allreduce(run, node.gpus, plan, node.node->name());
+  fit_to_part_of_job(run, ranks);
+  return ranks;
 }
 
 void report_node_allreduce(const RunView& run, const PeerNode& node, const NodeBusbw& busbw, ResultDraft& result) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "common/text.h"
 #include "coordinator/checks/collective/allreduce.h"
 #include "coordinator/checks/gpu_load/cuda_failure.h"
+#include "coordinator/checks/net/nccl_settings.h"
 #include "coordinator/checks/net/reachable.h"
 
 namespace muster {
@@ -14,6 +16,14 @@ bool on_one_network_stack(const NcclRanks& ranks) {
   const std::string first = network_stack_of(*ranks.front().node);
   return std::all_of(ranks.begin(), ranks.end(),
                      [&](const GpuTarget& rank) { return network_stack_of(*rank.node) == first; });
+}
+
+// NVLS needs three GPUs of a node, and NVLSTree and CollNet need several nodes. Rings and trees work anywhere.
+bool needs_whole_job(const std::string& algorithms) {
+  const auto mentions = [&](std::string_view word) { return algorithms.find(word) != std::string::npos; };
+  if (algorithms.starts_with('^') || !(mentions("nvls") || mentions("collnet"))) return false;
+  const auto works_anywhere = [](const std::string& name) { return name == "ring" || name == "tree"; };
+  return mentions(":") || std::ranges::none_of(split(algorithms, ","), works_anywhere);
 }
 
 }  // namespace
@@ -76,6 +86,14 @@ Tasks make_nccl_allreduce(const RunView& run, const NcclRanks& ranks, const v1::
   // Finding the message size may take as long as measuring it, and a slow link more.
   const std::chrono::milliseconds measuring(int64_t{3} * plan.measure_ms() * plan.precisions_size());
   return make_nccl_group(run, ranks, spec, nccl_start_allowance(ranks.size()) + measuring, name);
+}
+
+void fit_to_part_of_job(const RunView& run, Tasks& group) {
+  const auto lacks_algorithm = [&](const v1::Task& task) {
+    return needs_whole_job(lower(nccl_setting(run, run.node(task.node()), "NCCL_ALGO").value_or("")));
+  };
+  if (std::ranges::none_of(group, lacks_algorithm)) return;
+  for (auto& task : group) set_variable(task, "NCCL_ALGO", "Ring");
 }
 
 std::chrono::milliseconds nccl_start_allowance(size_t ranks) { return std::chrono::milliseconds(18000 + 20 * ranks); }

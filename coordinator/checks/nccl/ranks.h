@@ -42,4 +42,7 @@ Part gpu_part_of(const RunView& run, const v1::Task& task);
 // report_gpu_failure for one rank of a result that has many, with its GPU named.
 void report_rank_failure(const RunView& run, const v1::Trial& trial, ResultDraft& result);
 
+// For a group that is only some of the job's ranks. Since 2.24 NCCL fails where NCCL_ALGO leaves it no algorithm.
+void fit_to_part_of_job(const RunView& run, Tasks& group);
+
 }  // namespace muster

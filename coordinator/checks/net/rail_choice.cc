@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "coordinator/checks/net/nccl_settings.h"
 
 namespace muster {
 
-RailChoice::RailChoice(const RunView& run) : names_(run.inputs().rails().begin(), run.inputs().rails().end()) {
-  rdma_disabled_ = run.job_variable("NCCL_IB_DISABLE").value_or("0") != "0" ||
-                   lower(run.job_variable("NCCL_NET").value_or("")) == "socket";
+RailChoice::RailChoice(const RunView& run)
+    : run_(&run), names_(run.inputs().rails().begin(), run.inputs().rails().end()) {
   for (const std::string_view name : {"NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"}) {
     const auto value = run.job_variable(name);
     if (stated() || !value) continue;
@@ -52,7 +52,7 @@ bool RailChoice::uses_rdma(const v1::Node& node) const {
              return belongs_to_rdma_port(interface, port) && selects(node, interface);
            });
   };
-  return !rdma_disabled_ && std::ranges::any_of(node.fingerprint().rdma_ports(), used);
+  return !nccl_shuns_rdma(*run_, node) && std::ranges::any_of(node.fingerprint().rdma_ports(), used);
 }
 
 bool names_rdma_port(std::string_view name, const v1::RdmaPort& port) {

@@ -24,11 +24,11 @@ class RailChoice {
  private:
   void read_nccl_list(std::string_view list);
 
+  const RunView* run_;
   std::vector<std::string> names_;
   std::string variable_;
   bool by_prefix_ = false;
   bool excludes_ = false;
-  bool rdma_disabled_ = false;
 };
 
 // mlx5_0 or mlx5_0:1.

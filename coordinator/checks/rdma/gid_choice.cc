@@ -1,9 +1,13 @@
 #include "coordinator/checks/rdma/gid_choice.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "common/text.h"
+#include "coordinator/checks/net/nccl_settings.h"
 
 namespace muster {
 namespace {
@@ -19,11 +23,45 @@ bool nccl_searches_gids(const v1::Node& node) {
   return true;
 }
 
+// NCCL ignores a range that it cannot read.
+bool is_in_range(const v1::Gid& gid, const std::string& range) {
+  const auto parts = split(range, "/");
+  if (parts.size() != 2) return true;
+  const unsigned bits = parse_number<unsigned>(parts[1]).value_or(0) + (is_ipv4(gid) ? 96 : 0);
+  std::array<uint8_t, 16> base{};
+  std::array<uint8_t, 16> address{};
+  if (bits > 128 || ::inet_pton(AF_INET6, ((is_ipv4(gid) ? "::ffff:" : "") + parts[0]).c_str(), base.data()) != 1 ||
+      ::inet_pton(AF_INET6, gid.gid().c_str(), address.data()) != 1) {
+    return true;
+  }
+  for (unsigned bit = 0; bit < bits; ++bit) {
+    if (((base.at(bit / 8) ^ address.at(bit / 8)) & (0x80U >> (bit % 8))) != 0) return false;
+  }
+  return true;
+}
+
+// NCCL looks at one family of addresses only, and stays at entry 0 when it finds none.
+unsigned searched_gid_index(const RunView& run, const v1::Node& node, const v1::RdmaPort& port) {
+  const bool wants_ipv4 = nccl_setting(run, node, "NCCL_IB_ADDR_FAMILY") != "AF_INET6";
+  const bool wants_v2 = nccl_number(run, node, "NCCL_IB_ROCE_VERSION_NUM") != 1;
+  const std::string range = nccl_setting(run, node, "NCCL_IB_ADDR_RANGE").value_or("");
+  std::optional<unsigned> other_version;
+  for (const auto& gid : port.gids()) {
+    if (is_ipv4(gid) != wants_ipv4 || gid.gid().starts_with("fe80:") || !is_in_range(gid, range)) continue;
+    if ((gid.type() == "RoCE v2") == wants_v2) return gid.index();
+    if (wants_ipv4 && !other_version) other_version = gid.index();
+  }
+  return other_version.value_or(0);
+}
+
 }  // namespace
 
-std::optional<unsigned> job_gid_index(const RunView& run) {
-  return parse_number<unsigned>(trim(run.job_variable("NCCL_IB_GID_INDEX").value_or("")));
+std::optional<unsigned> job_gid_index(const RunView& run, const v1::Node& node) {
+  const int64_t index = nccl_number(run, node, "NCCL_IB_GID_INDEX").value_or(-1);
+  return index >= 0 ? std::optional<unsigned>(index) : std::nullopt;
 }
+
+bool is_ipv4(const v1::Gid& gid) { return gid.gid().starts_with("0000:0000:0000:0000:0000:ffff:"); }
 
 bool is_routable(const v1::Gid& gid) { return gid.type() == "RoCE v2" && !gid.gid().starts_with("fe80:"); }
 
@@ -31,17 +69,15 @@ const v1::Gid* routable_gid(const v1::RdmaPort& port) {
   const v1::Gid* found = nullptr;
   for (const auto& gid : port.gids()) {
     if (!is_routable(gid)) continue;
-    if (gid.gid().starts_with("0000:0000:0000:0000:0000:ffff:")) return &gid;
+    if (is_ipv4(gid)) return &gid;
     if (found == nullptr) found = &gid;
   }
   return found;
 }
 
 unsigned chosen_gid_index(const RunView& run, const v1::Node& node, const v1::RdmaPort& port) {
-  if (const auto index = job_gid_index(run)) return *index;
-  if (!nccl_searches_gids(node) || port.gids().empty()) return 0;
-  const auto* routable = routable_gid(port);
-  return routable != nullptr ? routable->index() : port.gids(0).index();
+  if (const auto index = job_gid_index(run, node)) return *index;
+  return nccl_searches_gids(node) ? searched_gid_index(run, node, port) : 0;
 }
 
 const v1::Gid* gid_at(const v1::RdmaPort& port, unsigned index) {

@@ -8,11 +8,13 @@
 
 namespace muster {
 
-// NCCL_IB_GID_INDEX, where the job sets it.
-std::optional<unsigned> job_gid_index(const RunView& run);
+// NCCL_IB_GID_INDEX, where the job or the node sets it.
+std::optional<unsigned> job_gid_index(const RunView& run, const v1::Node& node);
 
 // RoCE v2, and not link-local.
 bool is_routable(const v1::Gid& gid);
+
+bool is_ipv4(const v1::Gid& gid);
 
 // The routable entry, IPv4 first; null when the port has none.
 const v1::Gid* routable_gid(const v1::RdmaPort& port);

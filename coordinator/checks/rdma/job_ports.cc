@@ -7,25 +7,30 @@
 #include <span>
 
 #include "common/text.h"
+#include "coordinator/checks/net/nccl_settings.h"
 #include "coordinator/checks/net/rail_choice.h"
 
 namespace muster {
 namespace {
 
-// NCCL's rules: a list of NAME[:PORT], matched by prefix; a leading ^ excludes, and then = matches whole names.
+// NAME[:PORT], and since NCCL 2.30 NAME:[PORT]:RAIL:PLANE.
+bool hca_entry_selects(std::string_view entry, bool exact, const v1::RdmaPort& port) {
+  const std::string_view name = entry.substr(0, entry.find(':'));
+  const std::string_view rest = entry.substr(std::min(name.size() + 1, entry.size()));
+  const std::string_view number = rest.substr(0, rest.find(':'));
+  if (name.empty() || (!number.empty() && parse_number<unsigned>(number) != port.port())) return false;
+  return exact ? port.device() == name : port.device().starts_with(name);
+}
+
+// NCCL's rules: names match by prefix; a leading ^ excludes, and then = matches whole names.
 bool hca_list_selects(std::string_view list, const v1::RdmaPort& port) {
   const bool excludes = list.starts_with('^');
   if (excludes) list.remove_prefix(1);
   const bool exact = list.starts_with('=');
   if (exact) list.remove_prefix(1);
   const auto entries = split(list, ",");
-  const bool matches = entries.empty() || std::any_of(entries.begin(), entries.end(), [&](const std::string& entry) {
-                         const auto parts = split(entry, ":");
-                         if (parts.empty() || (parts.size() > 1 && parts[1] != std::to_string(port.port())))
-                           return false;
-                         return exact ? port.device() == parts[0] : port.device().starts_with(parts[0]);
-                       });
-  return matches != excludes;
+  const auto selects = [&](const std::string& entry) { return hca_entry_selects(entry, exact, port); };
+  return (entries.empty() || std::ranges::any_of(entries, selects)) != excludes;
 }
 
 // The ordinals of the GPUs that share the most bridges with a device; none when they share only a root complex.
@@ -78,10 +83,10 @@ void leave_out_side_networks(RailPorts& ports) {
 }
 
 void choose_job_ports(const RunView& run, RailPorts& ports) {
-  if (job_disables_rdma(run)) return;
   const auto& rails = run.inputs().rails();
-  const auto list = run.job_variable("NCCL_IB_HCA");
   for (auto& each : ports) {
+    if (nccl_shuns_rdma(run, *each.node)) continue;
+    const auto list = nccl_setting(run, *each.node, "NCCL_IB_HCA");
     each.jobs = rails.empty() ? hca_list_selects(list.value_or(""), *each.port)
                               : std::any_of(rails.begin(), rails.end(),
                                             [&](const std::string& name) { return is_named(*each.port, name); });
@@ -128,9 +133,8 @@ std::map<std::string, RailPorts> active_rdma_rails(const RailPorts& ports) {
   return rails;
 }
 
-bool job_disables_rdma(const RunView& run) {
-  return parse_number<int>(run.job_variable("NCCL_IB_DISABLE").value_or("0")).value_or(0) != 0 ||
-         lower(run.job_variable("NCCL_NET").value_or("")) == "socket";
+bool names_its_ports(const RunView& run, const v1::Node& node) {
+  return !run.inputs().rails().empty() || nccl_setting(run, node, "NCCL_IB_HCA");
 }
 
 std::string port_name(const v1::RdmaPort& port) { return fmt::format("{}:{}", port.device(), port.port()); }

@@ -38,8 +38,8 @@ std::vector<RailPorts> by_node(const RailPorts& ports);
 // The active ones, by rail.
 std::map<std::string, RailPorts> active_rdma_rails(const RailPorts& ports);
 
-// Whether the job's variables turn NCCL's use of RDMA off.
-bool job_disables_rdma(const RunView& run);
+// By --rails or NCCL_IB_HCA.
+bool names_its_ports(const RunView& run, const v1::Node& node);
 
 // "mlx5_0:1"
 std::string port_name(const v1::RdmaPort& port);

@@ -160,6 +160,7 @@ Tasks nccl_pair_tasks(const RunView& run, const NcclRail& rail, const Pair& pair
   plan.set_max_mib(256);
   plan.set_seed(seed_for(run, kNcclRailsId, round));
   Tasks tasks = make_nccl_allreduce(run, {ends[0]->gpu, ends[1]->gpu}, plan, pair_group_name(rail.search.rail, pair));
+  fit_to_part_of_job(run, tasks);
   for (const size_t side : {0, 1}) {
     auto& task = tasks.at(side);
     for (const auto& [name, value] : ends.at(side)->variables) set_variable(task, name, value);

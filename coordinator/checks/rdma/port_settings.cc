@@ -31,7 +31,7 @@ void judge_gid(const RunView& run, const RailPort& each, const RailSettings& rai
   const unsigned index = chosen_gid_index(run, *each.node, port);
   const v1::Gid* chosen = gid_at(port, index);
   const v1::Gid* routable = routable_gid(port);
-  const bool is_set = job_gid_index(run).has_value();
+  const bool is_set = job_gid_index(run, *each.node).has_value();
   if (chosen != nullptr ? is_routable(*chosen) || rail.routable_ports == 0 : port.gids().empty() && !is_set) return;
 
   // One node has nobody to reach, and without the variable the job's own NCCL may choose better than the node's.
@@ -46,8 +46,9 @@ void judge_gid(const RunView& run, const RailPort& each, const RailSettings& rai
                                index, describe_gid(chosen)),
        .fix = routable != nullptr
                   ? fmt::format("set NCCL_IB_GID_INDEX={}, the RoCE v2 entry of the address of {}; NCCL 2.21 and later "
-                                "find it when the variable is unset",
-                                routable->index(), routable->interface())
+                                "find it when the variable is unset{}",
+                                routable->index(), routable->interface(),
+                                is_ipv4(*routable) ? "" : " and NCCL_IB_ADDR_FAMILY is AF_INET6")
                   : fmt::format("give the interface of {} an IP address, or leave it out with NCCL_IB_HCA",
                                 port.device())});
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "coordinator/checks/net/nccl_settings.h"
 #include "coordinator/checks/rdma/expected_rdma.h"
 #include "coordinator/checks/rdma/job_ports.h"
 #include "coordinator/checks/rdma/link_counters.h"
@@ -104,7 +105,7 @@ class NodePortJudge {
                                        [](const Finding& finding) { return finding.severity == v1::FAIL; });
     if (!short_of_ports || explained) return;
     // A list of names may well select less on a node that names its ports differently.
-    const bool chosen = !run_.inputs().rails().empty() || run_.job_variable("NCCL_IB_HCA");
+    const bool chosen = names_its_ports(run_, node_) || nccl_shuns_rdma(run_, node_);
     report(ports_missing(node_, v1::FAIL, chosen ? v1::FIX : v1::DRAIN,
                          fmt::format("the job can use {} here, and more on {}", count_of(ports_in_use(ports_), "port"),
                                      count_of(better, "like node"))));

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/text.h"
+#include "coordinator/checks/net/nccl_settings.h"
 #include "coordinator/checks/rdma/gid_choice.h"
 #include "muster/v1/rdma.pb.h"
 
@@ -10,10 +13,10 @@ namespace muster {
 namespace {
 
 // The probe tests the link, so it does not follow a wrong NCCL_IB_GID_INDEX. net.rdma_settings reports that.
-unsigned working_gid_index(const RunView& run, const v1::RdmaPort& port) {
+unsigned working_gid_index(const RunView& run, const v1::Node& node, const v1::RdmaPort& port) {
   if (port.gids().empty()) return 0;
-  const auto index = job_gid_index(run);
-  if (const auto* jobs = index ? gid_at(port, *index) : nullptr; jobs != nullptr && is_routable(*jobs)) return *index;
+  const auto* chosen = gid_at(port, chosen_gid_index(run, node, port));
+  if (chosen != nullptr && is_routable(*chosen)) return chosen->index();
   const auto* routable = routable_gid(port);
   return routable != nullptr ? routable->index() : port.gids(0).index();
 }
@@ -45,12 +48,12 @@ RailPorts probed_ports(const RunView& run) { return run.remembered(find_probed_p
 v1::Task make_verbs_task(const RunView& run, const RailPort& port, std::chrono::milliseconds measure, unsigned round) {
   constexpr std::chrono::seconds kSetUpAndTimeOuts(15);
   const auto setting = [&](std::string_view name) {
-    return parse_number<uint8_t>(run.job_variable(name).value_or("")).value_or(0);
+    return static_cast<uint8_t>(std::max<int64_t>(nccl_number(run, *port.node, name).value_or(0), 0));
   };
   v1::VerbsTask spec;
   spec.set_device(port.port->device());
   spec.set_port(port.port->port());
-  spec.set_gid_index(working_gid_index(run, *port.port));
+  spec.set_gid_index(working_gid_index(run, *port.node, *port.port));
   spec.set_traffic_class(setting("NCCL_IB_TC"));
   spec.set_service_level(setting("NCCL_IB_SL") % 16);
   spec.set_pkey_index(setting("NCCL_IB_PKEY"));
@@ -62,7 +65,7 @@ v1::Task make_verbs_task(const RunView& run, const RailPort& port, std::chrono::
 // Plain Ethernet adapters offer RoCE too, and a node that never uses it need not have the library.
 void report_probe_failure(const RunView& run, const RailPort& port, const v1::Trial& trial, ResultDraft& result) {
   const auto& failure = trial.outcome().failure();
-  const bool asked_for = !run.inputs().rails().empty() || run.job_variable("NCCL_IB_HCA");
+  const bool asked_for = names_its_ports(run, *port.node);
   if (!port.jobs) {
     result.skip("not one of the job's ports, and " + describe(failure));
   } else if (failure.kind() != v1::Failure::UNAVAILABLE || asked_for) {

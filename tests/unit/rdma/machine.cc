@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/fingerprint/rdma/nccl_settings.h"
 #include "agent/fingerprint/rdma/rdma.h"
 
 namespace muster {
@@ -103,6 +104,7 @@ void Machine::add_rails(int count, int first) const {
 v1::Fingerprint Machine::read() const {
   v1::Fingerprint fingerprint;
   read_rdma(root(), fingerprint);
+  read_nccl_settings(root(), {{"HOME", "/home/user"}}, fingerprint);
   return fingerprint;
 }
 

@@ -57,6 +57,7 @@ std::vector<std::string> MachinesRun::run(const std::string& check) {
   fleet.answer<v1::ReadRdmaPortsTask>(reread);
   fleet.answer<v1::ReadEthernetPortsTask>(reread);
   fleet.answer<v1::ReadLockLimitTask>(ask_test);
+  fleet.answer<v1::VerbsTask>(ask_test);
   fleet.answer<v1::NcclAllReduceTask>(ask_test);
   record_ = fleet.check({check});
   check_ = check;

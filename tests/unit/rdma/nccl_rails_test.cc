@@ -58,6 +58,19 @@ TEST_F(NcclRails, EachPortIsTestedFromTheGpuBesideIt) {
   EXPECT_EQ(tested.size(), 8);
 }
 
+TEST_F(NcclRails, AnAlgorithmThatNeedsTheWholeJobGivesWayToARing) {
+  build(2, 1);
+  const auto algorithm_under = [&](const std::string& jobs) {
+    set_variable("NCCL_ALGO", jobs);
+    run("nccl.rails");
+    return variable_of(record_.evidence().trials().rbegin()->task(), "NCCL_ALGO");
+  };
+  for (const char* jobs : {"NVLSTree", "CollnetDirect,NVLS", "ring,tree;allreduce:nvls"}) {
+    EXPECT_EQ(algorithm_under(jobs), "Ring") << jobs;
+  }
+  for (const char* jobs : {"Tree", "^NVLS", "Tree,NVLSTree"}) EXPECT_EQ(algorithm_under(jobs), jobs);
+}
+
 TEST_F(NcclRails, AnySlowPortIsNamedInFourRounds) {
   build(7, 3);
   std::mt19937 random(4);
