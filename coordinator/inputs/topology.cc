@@ -43,9 +43,9 @@ TopologySettings settings_of(std::string line) {
   return settings;
 }
 
-// The last three are only in what `scontrol show topology` prints.
-constexpr std::array<std::string_view, 5> kIgnoredTopologyKeys{"linkspeed", "blocksizes", "level", "blockindex",
-                                                               "blocksize"};
+// The last four are only in what `scontrol show topology` prints.
+constexpr std::array<std::string_view, 6> kIgnoredTopologyKeys{"linkspeed",  "blocksizes", "level",
+                                                               "blockindex", "blocksize",  "ringsize"};
 
 // A line with no name, such as BlockSizes, gives a switch with none.
 v1::Switch switch_of(const TopologySettings& settings, size_t& names) {
@@ -53,7 +53,7 @@ v1::Switch switch_of(const TopologySettings& settings, size_t& names) {
   if (lower(settings.front().first) == "aggregatedblock") return entry;
   for (const auto& [written, value] : settings) {
     const std::string key = lower(written);
-    if (key == "switchname" || key == "blockname") {
+    if (key == "switchname" || key == "blockname" || key == "ringname") {
       if (!entry.name().empty()) throw InputError("it names two switches");
       if (split(value).size() > 1) throw InputError(in_quotes(value) + " is not one name");
       entry.set_name(printable(value));

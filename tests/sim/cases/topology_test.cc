@@ -57,6 +57,10 @@ TEST(Topology, ReadsWhatScontrolPrints) {
             "r1: n1 | \nr2: n2 | \n");
 }
 
+TEST(Topology, ARingCountsAsALeaf) {
+  EXPECT_EQ(topology_of("RingName=r1 Nodes=n[1-2] RingSize=2\n"), "r1: n1 n2 | \n");
+}
+
 TEST(Topology, NamesWhatIsWrong) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"# nothing\n", "defines no switch"},
