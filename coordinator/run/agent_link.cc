@@ -33,12 +33,14 @@ std::string address_of_peer(const std::string& peer) {
 v1::Absence absence_for(const grpc::Status& status) {
   const std::string text = lower(status.error_message());
   const auto mentions = [&](std::string_view word) { return text.find(word) != std::string::npos; };
+  // These quote the host's name, which may hold any of the words below.
+  const bool unresolved = mentions("dns resolution failed") || mentions("errors resolving");
   const bool answered = status.error_code() != grpc::StatusCode::UNAVAILABLE || mentions("handshake") ||
                         mentions("ssl") || mentions("socket closed") || mentions("reset by peer") || mentions("http") ||
                         mentions("broken pipe");
   const size_t last_error = status.error_message().find("last error: ");
   v1::Absence absence;
-  absence.set_kind(answered ? v1::Absence::REJECTED : v1::Absence::UNREACHABLE);
+  absence.set_kind(answered && !unresolved ? v1::Absence::REJECTED : v1::Absence::UNREACHABLE);
   absence.set_detail(
       printable(status.error_message().substr(last_error == std::string::npos ? 0 : last_error + 12, 300)));
   if (status.ok()) absence.set_detail("the agent ended the session");

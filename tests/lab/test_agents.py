@@ -5,7 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from lab.cluster import HEAD
-from lab.program import muster, wait_until
+from lab.program import muster, run, wait_until
 
 SOAK = ("--only", "mpi", "--level", "soak", "--duration", "10m")
 
@@ -33,6 +33,13 @@ def test_a_healthy_cluster_is_ready_and_left_clean(lab):
     wait_until(
         lambda: is_idle(cluster) and not list(cluster.folder.glob("muster-*")), "workers and their files are gone"
     )
+
+
+def test_a_name_that_does_not_resolve_is_unreachable_whatever_it_spells(lab):
+    cluster = lab(1)
+    command = cluster.command("check", "--format", "json", "--only", "mpi")
+    command[command.index("--hosts") + 1] = "kessler.invalid"  # has "ssl" in it
+    assert run(["unshare", "--net", *command]).findings == ["ERROR agent.unreachable kessler.invalid FIX"]
 
 
 def test_the_run_goes_on_without_a_missing_and_a_frozen_agent(lab):
