@@ -27,7 +27,7 @@ class NcclSettings : public MachinesRun {
   v1::VerbsTask probe() {
     v1::VerbsTask spec;
     answer_ = [&](const v1::Task& task, const auto& /*group*/) {
-      task.spec().UnpackTo(&spec);
+      EXPECT_TRUE(task.spec().UnpackTo(&spec));
       return succeeded(v1::VerbsReport());
     };
     run("net.verbs_loopback");
