@@ -58,6 +58,9 @@ class AllReduceTimer {
       // A new size may open more connections, and that pause must not pass for a slow link.
       if (seconds >= target_s && bytes < max_bytes_) seconds = std::min(seconds, run(elements, 1));
       if (seconds >= target_s || bytes == max_bytes_) return {bytes, seconds};
+      auto& step = *sample_.add_smaller();
+      step.set_bytes(static_cast<double>(bytes));
+      step.set_seconds(seconds);
       const double moving_s = seconds - sample_.latency_s();
       bytes = std::min(bytes * (moving_s * 16 < target_s ? 8 : moving_s * 4 < target_s ? 4 : 2), max_bytes_);
     }

@@ -63,6 +63,11 @@ def test_each_command_that_judges_gives_each_format(form, tmp_path):
         (tmp_path / "report").unlink()
 
 
+def test_the_curve_has_the_sizes_that_an_all_reduce_went_through():
+    page = muster("check", "--local", "2", "--only", "mpi", "--format", "html").out
+    assert "<title>64 KiB: " in page
+
+
 def test_other_commands_refuse_them():
     for command in [("fingerprint",), ("diff", "first.json", "second.json")]:
         answer = muster(*command, "--format", "html")

@@ -61,6 +61,9 @@ Chart curve_of(const v1::AllReduceSample& sample, size_t ranks) {
     const double bytes = std::exp2(kFirstPower + powers * step / kModelPoints);
     chart.line.push_back(point(bytes, latency_s + (sample.seconds() - latency_s) * bytes / sample.bytes()));
   }
+  for (const auto& step : sample.smaller()) {
+    if (step.bytes() >= 64 && step.bytes() < sample.bytes()) chart.dots.push_back(point(step.bytes(), step.seconds()));
+  }
   chart.dots.push_back(point(sample.bytes(), sample.seconds()));
   for (int power = 0; power < powers - 3; power += 4)
     chart.ticks.push_back({power / powers, 0, readable_size(std::exp2(kFirstPower + power))});

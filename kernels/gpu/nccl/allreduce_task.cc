@@ -22,6 +22,9 @@ v1::AllReduceReport measure_nccl_allreduce(const v1::NcclAllReduceTask& task, Ta
     samples.emplace_back(time_allreduce(backend, task.plan())).set_precision(precision);
   }
   auto report = describe_rank(communicator, context.task());
+  for (auto& sample : samples) {
+    if (report.rank() != 0) sample.clear_smaller();
+  }
   report.mutable_samples()->Add(samples.begin(), samples.end());
   return report;
 }

@@ -86,6 +86,7 @@ v1::AllReduceReport measure_mpi_allreduce(const v1::MpiAllReduceTask& task, Task
   MpiFloatAllReduce backend(world);
   auto& sample = *report.add_samples() = time_allreduce(backend, task.plan());
   sample.set_precision(v1::FP32);
+  if (report.rank() != 0) sample.clear_smaller();
   MpiWorld::finish();
   return report;
 }
