@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <array>
 
+#include "coordinator/checks/check.h"
+
 namespace muster {
 namespace {
 
 using AllocationsByNode = std::unordered_map<std::string_view, const v1::Allocation*>;
 
-constexpr auto kSaturatingChecks = std::to_array<std::string_view>(
-    {"host.memory", "host.cpu", "net.bandwidth", "net.verbs", "net.verbs_loopback", "mpi.allreduce", "nccl.rails"});
+constexpr std::array kSaturatingStages{Stage::kHostMemory, Stage::kLinks, Stage::kRdmaLinks, Stage::kNcclLinks,
+                                       Stage::kMpi};
 // Within one node these stay on the paths between the job's own GPUs.
-constexpr auto kSaturatingBetweenNodes = std::to_array<std::string_view>({"nccl.allreduce", "amp.step"});
+constexpr std::array kSaturatingBetweenNodes{Stage::kNccl, Stage::kTraining};
+// The one load of a stage that otherwise only reads and connects.
+constexpr std::string_view kAdapterLoopback = "net.verbs_loopback";
 // Of the checks that are left. They are the starts of ids.
 constexpr auto kRateFindings = std::to_array<std::string_view>(
     {"gpu.slow", "gpu.fading", "gpu.p2p_slow", "allreduce.slow", "allreduce.fades", "amp.straggler"});
@@ -36,8 +40,12 @@ bool is_numbered_as_by_scheduler(const v1::Node& node) {
 }
 
 bool would_disturb_other_jobs(const v1::Inputs& inputs, std::string_view check) {
-  const bool saturates = std::ranges::count(kSaturatingChecks, check) > 0 ||
-                         (inputs.allocations_size() > 1 && std::ranges::count(kSaturatingBetweenNodes, check) > 0);
+  const Check* known = find_check(check);
+  const auto is_among = [&](const auto& stages) {
+    return known != nullptr && std::ranges::count(stages, known->stage) > 0;
+  };
+  const bool saturates = check == kAdapterLoopback || is_among(kSaturatingStages) ||
+                         (inputs.allocations_size() > 1 && is_among(kSaturatingBetweenNodes));
   return saturates && std::ranges::any_of(inputs.allocations(), &v1::Allocation::shared);
 }
 
