@@ -45,6 +45,8 @@ def test_a_history_of_the_first_release_opens_whole(tmp_path):
     drawn = [muster("history", "--history", history, "--run", each["run_id"][:8], "--format", "json") for each in runs]
     assert [each.record["verdict"] for each in drawn] == ["NOT_READY", "READY", "READY", "READY"]
 
+    assert "Trends" in muster("history", "--history", history, "--run", "last", "--format", "html").out
+
     assert muster("diff", "--history", history, f"n1@{runs[-1]['run_id']}", "n1@last").code == 0
     assert muster("diff", "--history", history, f"n1@{runs[0]['started'][:10]}", "n2@last").code == 0
     assert "has no run" in muster("diff", "--history", history, "n1@2020-01-01", "n1@last").err

@@ -34,7 +34,7 @@ Flags history_flags() {
                {"all", "", "Also list the rates that are not slow"},
                {"run", "ID", "Draw this run, or the `last`, as `muster check` did"},
                {"forget", "", "Accept the present rates of --hosts as normal"}} +
-         output_flags();
+         report_flags();
 }
 
 // Where the settings give both, as on the server's own machine, the server knows of reboots too.
@@ -108,19 +108,19 @@ v1::Record run_named(const Settings& settings, const std::string& id) {
 }
 
 int run_history(const Settings& settings, const Services& /*services*/) {
-  const Delivery delivery(settings);
   const std::string mode = settings.one_of({"run", "forget"});
+  const Delivery delivery(settings, mode == "run" ? Delivery::Of::kJudgedRun : Delivery::Of::kAnyResult);
   if (mode == "run") return delivery.deliver(run_named(settings, settings.text("run").value_or("")));
   const v1::HistoryQuery query = history_query_of(settings);
   if (settings.is_on("forget")) {
     delivery.write(forget(settings, query));
     return 0;
   }
-  const bool json = settings.choice("format", {"text", "json"}) == "json";
   std::string schedule;
   const v1::Past past =
       asks_server(settings) ? past_on_server(settings, query, schedule) : past_in_file(settings, query);
-  delivery.write(json ? to_json(past) : history_text(past, settings.is_on("all"), seconds_now()) + schedule);
+  delivery.write(delivery.wants_json() ? to_json(past)
+                                       : history_text(past, settings.is_on("all"), seconds_now()) + schedule);
   return 0;
 }
 
