@@ -17,7 +17,7 @@
 namespace muster {
 namespace {
 
-constexpr uint16_t kHttpPort = 7343;
+constexpr uint16_t kHttpPort = 7339;
 
 Flags flags_of_its_runs() {
   const std::set<std::string> left_out{"deep", "devices", "format", "output", "record", "history"};
@@ -49,8 +49,8 @@ std::optional<Host> http_address(const Settings& settings) {
 
 Flags serve_flags() {
   return Flags{{"config", "FILE", "The settings, in place of /etc/muster/muster.yaml"},
-               {"listen", "ADDR[:PORT]", "Where the gRPC API listens (default 127.0.0.1:7342)"},
-               {"http", "ADDR[:PORT]|off", "Where the page and the metrics are shown (default 127.0.0.1:7343)"}} +
+               {"listen", "ADDR[:PORT]", "Where the gRPC API listens (default 127.0.0.1:7340)"},
+               {"http", "ADDR[:PORT]|off", "Where the page and the metrics are shown (default 127.0.0.1:7339)"}} +
          trust_flags() +
          Flags{{"history", "FILE", "The runs of the past (default /var/lib/muster/history.db)"},
                {"keep", "DURATION", "How long runs and their rates are kept (default 90d)"},

@@ -56,4 +56,4 @@ def test_what_is_not_needed_is_not_granted():
     answer = rendered("coordinator.settings.scheduler=none,coordinator.httpFrom=null")
     assert {"ClusterRole", "ClusterRoleBinding", "Secret"}.isdisjoint(answer)
     assert answer["StatefulSet"]["spec"]["template"]["spec"]["automountServiceAccountToken"] is False
-    assert answer["NetworkPolicy"]["spec"]["ingress"] == [{"ports": [{"port": 7342}]}]
+    assert answer["NetworkPolicy"]["spec"]["ingress"] == [{"ports": [{"port": 7340}]}]

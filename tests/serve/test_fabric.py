@@ -10,7 +10,7 @@ from lab.manual import ROOT
 from lab.program import BUILD, MUSTER, run, wait_until
 from serve.serving import series
 
-FETCH = "import sys, http.client as h; c = h.HTTPConnection('127.0.0.1:7343'); c.request('GET', sys.argv[1]); "
+FETCH = "import sys, http.client as h; c = h.HTTPConnection('127.0.0.1:7339'); c.request('GET', sys.argv[1]); "
 FETCH += "print(c.getresponse().read().decode())"
 
 

@@ -23,7 +23,7 @@ std::string coordinator_method(const char* name) { return fmt::format("/muster.v
 
 }  // namespace
 
-Flags server_flags() { return {{"server", "HOST[:PORT]", "A `muster serve` to ask (port 7342 by default)"}}; }
+Flags server_flags() { return {{"server", "HOST[:PORT]", "A `muster serve` to ask (port 7340 by default)"}}; }
 
 struct ServerClient::Connection {
   std::string address;

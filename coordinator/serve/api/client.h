@@ -13,7 +13,7 @@
 
 namespace muster {
 
-inline constexpr uint16_t kServerPort = 7342;
+inline constexpr uint16_t kServerPort = 7340;
 
 // --server. It goes with trust_flags(): the coordinator/ folder makes an operator, and reader/ a reader.
 Flags server_flags();

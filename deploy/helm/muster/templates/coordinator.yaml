@@ -30,8 +30,8 @@ spec:
             # An image built on a CUDA base asks for every GPU.
             - {name: NVIDIA_VISIBLE_DEVICES, value: void}
           ports:
-            - {name: grpc, containerPort: 7342}
-            - {name: http, containerPort: 7343}
+            - {name: grpc, containerPort: 7340}
+            - {name: http, containerPort: 7339}
           readinessProbe:
             httpGet: {path: /healthz, port: http}
           livenessProbe:
@@ -70,8 +70,8 @@ metadata:
 spec:
   selector: {{- include "muster.selector" (list . "coordinator") | nindent 4 }}
   ports:
-    - {name: grpc, port: 7342}
-    - {name: http, port: 7343}
+    - {name: grpc, port: 7340}
+    - {name: http, port: 7339}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -85,9 +85,9 @@ spec:
   policyTypes: [Ingress]
   ingress:
     # The API asks for a certificate.
-    - ports: [{port: 7342}]
+    - ports: [{port: 7340}]
     {{- /* An empty list of peers would let everyone in. */}}
     {{- with .Values.coordinator.httpFrom }}
-    - ports: [{port: 7343}]
+    - ports: [{port: 7339}]
       from: {{ toJson . }}
     {{- end }}

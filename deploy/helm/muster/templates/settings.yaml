@@ -1,4 +1,4 @@
-{{- $own := dict "listen" "0.0.0.0:7342" "http" "0.0.0.0:7343" "tls-dir" "/etc/muster/server" "history" "/var/lib/muster/history.db" }}
+{{- $own := dict "listen" "0.0.0.0:7340" "http" "0.0.0.0:7339" "tls-dir" "/etc/muster/server" "history" "/var/lib/muster/history.db" }}
 {{- $_ := set $own "discover" (printf "%s-agent.%s.svc:%v" (include "muster.name" .) .Release.Namespace .Values.agent.port) }}
 {{- range $key := concat (keys $own) (list "policy" "topology" "hosts" "hostfile" "insecure") }}
 {{- if hasKey $.Values.coordinator.settings $key }}
