@@ -19,8 +19,10 @@ std::vector<Command>& command_registry() {
   return commands;
 }
 
-void declare(const Command& command, CLI::App& program) {
+void declare(const Command& command, const std::vector<std::string>& arguments, CLI::App& program) {
   auto& app = *program.add_subcommand(command.name, command.purpose);
+  // Declaring every command's flags would be a third of the program's start, which each job's gate waits for.
+  if (std::ranges::find(arguments, command.name) == arguments.end()) return;
   app.allow_extras();  // so that refuse_extras can suggest the right word
   for (const auto& flag : command.flags) {
     const std::string names = (flag.letter.empty() ? "" : "-" + flag.letter + ",") + "--" + flag.name;
@@ -89,7 +91,7 @@ int dispatch(std::vector<std::string> arguments, const Services& services) {
   CLI::App program("Muster says whether a training job will start and run at full speed on these nodes.", "muster");
   program.set_version_flag("--version", fmt::format("muster {}", muster_version()));
   program.require_subcommand(0, 1);
-  for (const auto& command : all_commands()) declare(command, program);
+  for (const auto& command : all_commands()) declare(command, arguments, program);
   if (!arguments.empty() && arguments[0] == "help")
     arguments =
         arguments.size() > 1 ? std::vector<std::string>{arguments[1], "--help"} : std::vector<std::string>{"--help"};

@@ -10,7 +10,7 @@ namespace {
 
 class ServerSource final : public VerdictSource {
  public:
-  ServerSource(const Settings& settings, Patience patience) : client_(settings), patience_(patience) {}
+  ServerSource(const ServerClient& client, Patience patience) : client_(client), patience_(patience) {}
 
   v1::Standings standings(const v1::StandingQuery& query) override { return client_.standings(query, call_s()); }
   v1::Past past(const v1::HistoryQuery& query) override { return client_.past(query, call_s()); }
@@ -62,14 +62,16 @@ class ServerSource final : public VerdictSource {
     }
   }
 
-  ServerClient client_;
+  const ServerClient& client_;
   Patience patience_;
 };
 
 }  // namespace
 
 std::unique_ptr<VerdictSource> open_server(const Settings& settings, Patience patience) {
-  return std::make_unique<ServerSource>(settings, patience);
+  // A process is one gate, and its answer should not wait for gRPC to shut down.
+  static const ServerClient kClient(settings);
+  return std::make_unique<ServerSource>(kClient, patience);
 }
 
 }  // namespace muster

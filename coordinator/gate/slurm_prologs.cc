@@ -1,6 +1,8 @@
 // PrologSlurmctld, which checks the job's nodes together, and Prolog, which answers for one.
 #include <fmt/core.h>
 
+#include <future>
+
 #include "common/text.h"
 #include "coordinator/gate/drains.h"
 #include "coordinator/gate/inquiry.h"
@@ -17,8 +19,9 @@ int stop_job(const Gate& gate) {
 
 Ruling controllers_ruling(const Gate& gate) {
   try {
+    auto shown = std::async(std::launch::async, [&] { return gate.slurm.nodes(gate.options.nodes); });
     gate.source.clear_way(gate.options.nodes);
-    const auto nodes = gate.slurm.nodes(gate.options.nodes);
+    const auto nodes = shown.get();
     const Ruling stored = stored_ruling(gate, nodes, whole_nodes(nodes));
     return stored.verdict != v1::INCONCLUSIVE ? stored : ruling_on_job(gate, nodes);
   } catch (const std::exception& error) {

@@ -82,7 +82,7 @@ def why_no_slurm() -> str | None:
 
 
 class SlurmCluster:
-    """The controller is on the head. With `gpus`, Slurm counts that many on each node, and NVML's stand-in plays them."""
+    """The controller is on the head. Slurm counts `gpus` on each node, and the stand-in for NVML plays them."""
 
     def __init__(self, cluster: Cluster, gpus: int = 0) -> None:
         self.cluster = cluster
