@@ -1,10 +1,19 @@
-"""The guide's own commands and deploy/slurm's own files, with real Slurm and a really slow link."""
+"""The guide's own commands and deploy/slurm's own files, with real Slurm and real faults."""
 
 import re
 
 from lab.cluster import HEAD, LINK_MBIT
-from lab.gate_guide import GATE_LOG, STEPS, await_log, change_settings, follow_guide, newest_record, restart
-from lab.program import wait_until
+from lab.gate_guide import (
+    GATE_LOG,
+    STEPS,
+    await_listening,
+    await_log,
+    change_settings,
+    follow_guide,
+    newest_record,
+    restart,
+)
+from lab.program import BUILD, wait_until
 
 
 def test_a_slow_link_drains_its_node_alone_until_it_is_mended(slurm_lab):
@@ -38,3 +47,23 @@ def test_a_slow_link_drains_its_node_alone_until_it_is_mended(slurm_lab):
     assert slurm.await_job(slurm.submit("--nodes=3"))["Restarts"] == "0"
     assert "job 3: INCONCLUSIVE" in slurm.read(HEAD, GATE_LOG)
     assert list(slurm.drained()) == ["n3"]
+
+
+def test_a_node_that_summed_wrongly_stays_drained_though_it_passes(slurm_lab):
+    slurm = slurm_lab(3)
+    follow_guide(slurm, {"every: 15m": "only: mpi", "server: head": "server: head\n  only: mpi"})
+    faulty = f"LD_PRELOAD={BUILD}/tests/libfaulty_mpi.so MPI_FAULT=flip"
+    slurm.shell(
+        "n1", f"systemctl stop muster-agent && rm /var/log/muster-agent && {faulty} systemctl start muster-agent"
+    )
+    await_listening(slurm, "n1", "muster-agent")
+    assert slurm.attempt(HEAD, "srun --nodes=3 hostname").out == ""
+    drained = slurm.drained()
+    assert list(drained) == ["n1"]
+    assert "[allreduce.wrong_value; mpi.allreduce at quick; " in drained["n1"]
+
+    restart(slurm, "n1", "muster-agent")
+    slurm.await_quiet()
+    slurm.shell(HEAD, "muster check --server head --tls-dir /etc/muster/coordinator --only mpi")
+    assert "only an operator may resume it" in slurm.shell("n1", "/usr/share/muster/slurm/health-check")
+    assert slurm.drained() == drained
