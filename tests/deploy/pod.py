@@ -67,7 +67,7 @@ class Pod:
             contents = {name: text.encode() for name, text in data.items()}
         for name, content in contents.items():
             (folder / name).write_bytes(content)
-            (folder / name).chmod(source.get("defaultMode", 0o644))
+            (folder / name).chmod((source or {}).get("defaultMode", 0o644))
             shutil.chown(folder / name, 0, self._shared_group())
         return folder
 

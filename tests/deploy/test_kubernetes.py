@@ -122,8 +122,9 @@ def test_the_chart_installs_and_checks_the_idle_nodes(lab, archive):
     assert_least_privilege(api)
     assert_other_values_are_accepted(api)
 
-    settings = "coordinator.settings.only=net.reachability,coordinator.settings.every=2s,coordinator.settings.roll-call=1s,coordinator.policy=waivers: []"
-    api.succeed(f"helm upgrade muster deploy/helm/muster --namespace muster --reuse-values --set '{settings}'")
+    quick = {"only": "net.reachability", "every": "2s", "roll-call": "1s"}
+    values = json.dumps({"coordinator": {"settings": quick, "policy": "waivers: []"}})
+    api.succeed("helm upgrade muster deploy/helm/muster --namespace muster --reuse-values --values -", values)
     job = {"name": "job", "image": "job", "resources": {"limits": {"nvidia.com/gpu": 8}}}
     assert api.create_pod("job", {"nodeName": node_name("n2"), "containers": [job]}).code == 0
     publish_services(api)
