@@ -1,5 +1,7 @@
 #include "coordinator/checks/host/machines.h"
 
+#include <set>
+
 namespace muster {
 
 std::map<std::string, const v1::Node*> machine_testers(const RunView& run, std::string_view check) {
@@ -19,8 +21,17 @@ void skip_machine_sharers(const RunView& run, std::string_view check, Assessment
     const auto tester = testers.find(machine_of(*node));
     if (tester != testers.end() && tester->second != node) sharers[tester->second->name()].push_back(node->name());
   }
-  for (const auto& [tester, nodes] : sharers)
-    out.add(nodes).skip("the same machine as " + tester + ", and measured there");
+  std::set<std::string_view> failed;
+  for (const auto* trial : run.trials(check)) {
+    if (trial->outcome().has_failure()) failed.insert(trial->task().node());
+  }
+  for (const auto& [tester, nodes] : sharers) {
+    if (failed.contains(tester)) {
+      out.add(nodes).not_measured("the same machine as " + tester + ", where it gave no result");
+    } else {
+      out.add(nodes).skip("the same machine as " + tester + ", and measured there");
+    }
+  }
 }
 
 }  // namespace muster
