@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from bench.scale_fleet import LoopbackFleet, Usage, cost_of, loopback_fleet
+from lab.loopback_fleet import LoopbackFleet, Usage, cost_of, loopback_fleet
 
 # Far under the number of agents, so the coordinator has to raise it.
 FILE_LIMIT = 64

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench.scale_fleet import LoopbackFleet, Usage, loopback_fleet
+from lab.loopback_fleet import LoopbackFleet, Usage, loopback_fleet
 from lab.program import run
 
 # gRPC ends its spare threads a moment after a run.

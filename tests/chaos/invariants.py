@@ -53,10 +53,14 @@ def open_ports(pid: int) -> set[int]:
     return ports
 
 
-def leftovers(cluster: Cluster) -> list[str]:
+def temporary_files(cluster: Cluster) -> list[Path]:
+    return [*cluster.folder.glob("muster-*"), *cluster.folder.glob("*.tmp")]
+
+
+def leftovers(cluster: Cluster, files: bool = True) -> list[str]:
     agents = {node: agent.pid for node, agent in cluster.agents.items()}
     left = [f"port {port} on {node}" for node, pid in agents.items() for port in open_ports(pid) - {AGENT_PORT}]
-    left += [f"the file {path.name}" for pattern in ("muster-*", "*.tmp") for path in cluster.folder.glob(pattern)]
+    left += [f"the file {path.name}" for path in temporary_files(cluster) if files]
     for node in [] if left else [*cluster.nodes, HEAD]:
         left += [f"process {pid} on {node}" for pid in cluster.processes(node) - {agents.get(node)}]
     return left

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import shutil
 import signal
 import time
 from dataclasses import dataclass, field
@@ -83,11 +84,13 @@ class ChaosLab:
         self._judge_aftermath(trial, harm)
         return trial
 
-    def _start_check(self, *options: str) -> WatchedRun:
+    def _start_check(self) -> WatchedRun:
         self._output.write_text(EARLIER_OUTPUT)
         self._saved.write_text(EARLIER_OUTPUT)
         files = ["--format", "json", "--output", str(self._output), "--record", str(self._saved)]
-        command = self.cluster.command("check", "--timeout", str(TIMEOUT_S), *files, *options)
+        job = ["--master", f"{self.cluster.address('n0')}:8090", "--nnodes", str(NODES), __file__]
+        launch = ["--", "python3", "-m", "paddle.distributed.launch", *job]
+        command = self.cluster.command("check", "--timeout", str(TIMEOUT_S), *files, *launch)
         return WatchedRun(self.cluster.inside(HEAD, command), str(self.cluster.folder))
 
     def _run_undisturbed(self) -> tuple[Json, dict[str, float]]:
@@ -131,9 +134,13 @@ class ChaosLab:
             self.cluster.start_agents([node])
 
         patience = time.monotonic() + CLEARING_S
-        while (left := invariants.leftovers(self.cluster)) and time.monotonic() < patience:
+        # An agent that is killed just as a worker starts or ends leaves that worker's folder.
+        tidy = trial.kind != "kill agent"
+        while (left := invariants.leftovers(self.cluster, files=tidy)) and time.monotonic() < patience:
             time.sleep(0.3)
         trial.violations += [f"left behind: {each}" for each in left]
+        for folder in invariants.temporary_files(self.cluster):
+            shutil.rmtree(folder, ignore_errors=True)
 
         # It needs the lease, workers and ports of every node. The next trial has all the other checks.
         after = self.cluster.check("--only", "net.reachability")

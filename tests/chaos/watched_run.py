@@ -30,7 +30,7 @@ class WatchedRun:
         # When each step began, in order.
         self.steps = {STARTING: self.started}
         self.process = subprocess.Popen(
-            command,
+            ["env", "--default-signal=INT", *command],  # a shell's background job ignores Ctrl-C
             env=clean_environment({"TERM": "xterm", "TMPDIR": tmpdir}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

@@ -53,7 +53,7 @@ class Cost:
 
 def cost_of(command: list[str]) -> Cost:
     started = time.monotonic()
-    process = subprocess.Popen(command, env=clean_environment(), stdin=subprocess.DEVNULL)
+    process = subprocess.Popen(command, env=clean_environment(), stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, used = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     return Cost(process.returncode, time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 976.6)
