@@ -48,11 +48,12 @@ def test_systemd_analyze_accepts_the_units(machine):
 
 
 def test_each_units_command_works_as_its_user_with_the_shipped_settings(machine):
+    # Three ports: the agent, the API and the page.
     services = f"""
         sed -i 's/# hosts: .*/hosts: 127.0.0.1/' /etc/muster/muster.yaml
         {as_service("muster-agent.service")} &
         {as_service("muster-serve.service")} &
-        timeout 40 sh -c 'until [ $(ss -Hltn sport 7341 or sport 7342 | wc -l) = 2 ]; do sleep 0.1; done'
+        timeout 40 sh -c 'until [ $(ss -Hltn | wc -l) = 3 ]; do sleep 0.1; done'
         muster check --server 127.0.0.1 --tls-dir tls/coordinator --only env --format json"""
     assert json.loads(machine.succeed(services))["verdict"] == "READY"
     assert machine.succeed("stat -c %U /var/lib/muster/history.db") == "muster\n"
