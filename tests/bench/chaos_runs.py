@@ -7,11 +7,12 @@ import queue
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from typing import TextIO
 
 from chaos.trial import ChaosLab, Trial
 
 
-def work_through(seeds: queue.SimpleQueue[int], log) -> list[Trial]:
+def work_through(seeds: queue.SimpleQueue[int], log: TextIO) -> list[Trial]:
     trials = []
     lab = None
     try:
