@@ -1,11 +1,10 @@
 #include "coordinator/serve/api/api_server.h"
 
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/impl/service_type.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <optional>
-#include <vector>
+#include <atomic>
 
 #include "common/errors.h"
 #include "common/serving/guarded_server.h"
@@ -23,6 +22,19 @@ constexpr ServerLimits kApiLimits{.connections = 16384, .calls = 2048, .message_
 std::vector<ServicePointer (*)(Station&)>& service_registry() {
   static std::vector<ServicePointer (*)(Station&)> makers;
   return makers;
+}
+
+// The one of this process, for handlers, which get only their call.
+std::atomic<const GuardedServer*>& api_port() {
+  static std::atomic<const GuardedServer*> server = nullptr;
+  return server;
+}
+
+// Agents would take root's server for root, so without TLS it runs nothing for the machine's other users.
+bool would_borrow_root(const grpc::ServerContext& context, const GuardedServer& server) {
+  const auto caller = context.auth_context();
+  const bool has_certificate = caller && !caller->FindPropertyValues("x509_pem_cert").empty();
+  return !has_certificate && ::geteuid() == 0 && server.local_caller(context.peer()).value_or(0) != 0;
 }
 
 }  // namespace
@@ -46,6 +58,10 @@ grpc::Status answer_call(const grpc::ServerContext& context, Role needed, const 
     return {grpc::StatusCode::PERMISSION_DENIED,
             "this certificate may only read; use the coordinator/ folder of `muster certs`"};
   }
+  const GuardedServer* server = api_port();
+  if (server != nullptr && needed == Role::kOperator && would_borrow_root(context, *server))
+    return {grpc::StatusCode::PERMISSION_DENIED, "it runs as root without TLS, so other users may only read"};
+  const auto kept = server != nullptr ? server->keep_connection(context.peer()) : nullptr;
   try {
     work();
     return grpc::Status::OK;
@@ -64,9 +80,13 @@ struct ApiServer::Parts {
 ApiServer::ApiServer(Station& station) : parts_(std::make_unique<Parts>()) {
   std::vector<grpc::Service*> services;
   for (const auto make : service_registry()) services.push_back(parts_->services.emplace_back(make(station)).get());
-  parts_->server.emplace(station.options().api.endpoint(), station.options().tls, kApiLimits).start(services);
+  api_port() = &parts_->server.emplace(station.options().api.endpoint(), station.options().tls, kApiLimits);
+  parts_->server->start(services);
 }
 
-ApiServer::~ApiServer() = default;
+ApiServer::~ApiServer() {
+  parts_->server.reset();
+  api_port() = nullptr;
+}
 
 }  // namespace muster

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "common/errors.h"
+#include "common/printable_message.h"
 #include "common/text.h"
 #include "coordinator/cli/run_options.h"
 #include "coordinator/meeting/patience.h"
@@ -82,6 +83,7 @@ v1::Record ServerClient::run(const v1::RunRequest& request, double timeout_s,
   const auto stream = stub->Run(&context, request);
   std::optional<v1::Record> record;
   for (v1::RunEvent event; stream->Read(&event);) {
+    make_printable(event);
     if (event.has_progress() && progress) progress(event.progress());
     if (event.has_record()) record = std::move(*event.mutable_record());
   }
@@ -109,6 +111,7 @@ void ServerClient::call(const std::string& method, const google::protobuf::Messa
     for (bool ok = false; queue.Next(&tag, &ok);) continue;
   }
   connection_->require_ok(status, timeout_s);
+  make_printable(reply);
 }
 
 v1::Standings ServerClient::standings(const v1::StandingQuery& query, double timeout_s) const {
