@@ -4,7 +4,7 @@ list(FILTER sources EXCLUDE REGEX "/coordinator/(\\./)?serve/http/")
 add_library(muster_coordinator OBJECT ${sources})
 muster_conventions(muster_coordinator)
 target_link_libraries(muster_coordinator PUBLIC muster_common muster_rpc yaml-cpp::yaml-cpp CLI11::CLI11 OpenSSL::SSL)
-target_link_libraries(muster_coordinator PUBLIC SQLite::SQLite3 muster_serving)
+target_link_libraries(muster_coordinator PUBLIC SQLite3::SQLite3 muster_serving)
 
 # A library of its own, since cpp-httplib's settings are compile definitions.
 muster_sources(sources serve/http)

@@ -13,7 +13,7 @@ target_link_libraries(muster_test_support PUBLIC muster_agent)
 add_library(muster_under_test SHARED $<TARGET_OBJECTS:muster_coordinator> $<TARGET_OBJECTS:muster_facts>)
 target_link_libraries(muster_under_test PRIVATE muster_coordinator muster_facts)
 # conda's linker does not follow a library's own RPATH.
-target_link_libraries(muster_under_test INTERFACE yaml-cpp::yaml-cpp OpenSSL::SSL SQLite::SQLite3)
+target_link_libraries(muster_under_test INTERFACE yaml-cpp::yaml-cpp OpenSSL::SSL SQLite3::SQLite3)
 set_target_properties(muster_under_test PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 # A program in build/tests that can call all of the product.
