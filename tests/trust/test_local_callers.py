@@ -95,9 +95,12 @@ def test_a_caller_that_has_hung_up_is_not_taken_for_root():
 
 
 def test_a_certificate_gets_the_agents_own_rights(open_folder, certs):
-    with start_agent("--tls-dir", certs / "ours/agent") as agent, relay(agent.address, NOBODY) as address:
-        with session(connect_tls(address, certs / "ours/coordinator")) as run:
-            assert "secret-of-0" in run.run("ReadSoftwareTask", job_in(open_folder, 0))
+    with (
+        start_agent("--tls-dir", certs / "ours/agent") as agent,
+        relay(agent.address, NOBODY) as address,
+        session(connect_tls(address, certs / "ours/coordinator")) as run,
+    ):
+        assert "secret-of-0" in run.run("ReadSoftwareTask", job_in(open_folder, 0))
 
 
 def test_an_unprivileged_users_check_still_works():
