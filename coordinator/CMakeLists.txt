@@ -20,8 +20,8 @@ endforeach()
 
 # Nothing lists the findings, so their ids are gathered from the sources, to tell a misspelt waiver.
 set(ids)
-file(GLOB_RECURSE headers checks/*.h)
-foreach(source IN LISTS sources headers)
+file(GLOB_RECURSE rules checks/*.cc checks/*.h judge/*.cc)
+foreach(source IN LISTS rules)
   file(READ "${source}" text)
   string(REGEX MATCHALL "\\.id = \"[a-z]+\\.[a-z0-9_]+\"" found "${text}")
   list(APPEND ids ${found})
