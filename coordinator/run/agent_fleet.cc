@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "coordinator/run/crowds.h"
 #include "coordinator/run/leasing.h"
 #include "coordinator/run/round.h"
 
@@ -66,25 +67,33 @@ void AgentFleet::add_nodes(const FleetOptions& options, v1::Record& record) {
 }
 
 void AgentFleet::run_round(const std::vector<v1::Trial*>& trials, double until_s, const Tick& tick) {
-  Round round(trials, [&](const std::string& node, const v1::Command& command) {
-    pool_.send(seat_of_node_.at(node), command);
+  const auto turns = turns_of(trials, [&](const std::string& node) {
+    const std::string& boot_id = pool_.seats()[seat_of_node_.at(node)].boot_id;
+    return boot_id.empty() ? node : boot_id;
   });
-  for (size_t seat = 0; seat < names_.size(); ++seat) {
-    if (!pool_.seats()[seat].leased) round.on_node_lost(names_[seat], elapsed_s());
-  }
-  const AgentPool::Listener listener{
-      .event = [&](size_t seat, const v1::Event& event) { round.on_event(names_[seat], event, elapsed_s()); },
-      .lost =
-          [&](size_t seat) {
-            losses_[names_[seat]] = pool_.seats()[seat].absence.value_or(v1::Absence());
-            round.on_node_lost(names_[seat], elapsed_s());
-          }};
-  while (!round.done()) {
-    tick(round.ended());
-    pool_.poll(listener);
-    round.on_time(elapsed_s());
-    if (interrupted()) round.abandon("the run was interrupted", elapsed_s());
-    if (elapsed_s() >= until_s) round.abandon(fmt::format("the run's {:g} s were over", until_s), elapsed_s());
+  size_t earlier = 0;
+  for (const auto& turn : turns) {
+    Round round(turn, [&](const std::string& node, const v1::Command& command) {
+      pool_.send(seat_of_node_.at(node), command);
+    });
+    for (size_t seat = 0; seat < names_.size(); ++seat) {
+      if (!pool_.seats()[seat].leased) round.on_node_lost(names_[seat], elapsed_s());
+    }
+    const AgentPool::Listener listener{
+        .event = [&](size_t seat, const v1::Event& event) { round.on_event(names_[seat], event, elapsed_s()); },
+        .lost =
+            [&](size_t seat) {
+              losses_[names_[seat]] = pool_.seats()[seat].absence.value_or(v1::Absence());
+              round.on_node_lost(names_[seat], elapsed_s());
+            }};
+    while (!round.done()) {
+      tick(earlier + round.ended());
+      pool_.poll(listener);
+      round.on_time(elapsed_s());
+      if (interrupted()) round.abandon("the run was interrupted", elapsed_s());
+      if (elapsed_s() >= until_s) round.abandon(fmt::format("the run's {:g} s were over", until_s), elapsed_s());
+    }
+    earlier += turn.size();
   }
 }
 

@@ -17,6 +17,14 @@ constexpr double kRingShare = 0.8;
 // Ranks that share cores also wait for each other's time slices.
 constexpr double kCrowdedRingShare = 0.5;
 
+// Past this, the ring runs at the pace of the scheduler and not of the links.
+bool swamps_its_machine(const Nodes& nodes) {
+  constexpr long kMostRanksOnThread = 8;
+  const std::string machine = machine_of(*nodes.front());
+  const auto ranks = std::ranges::count_if(nodes, [&](const v1::Node* node) { return machine_of(*node) == machine; });
+  return ranks > kMostRanksOnThread * std::max(1U, nodes.front()->fingerprint().cpu().usable_threads());
+}
+
 }  // namespace
 
 std::optional<double> expected_mpi_busbw(const RunView& run, const Trials& ranks) {
@@ -25,7 +33,7 @@ std::optional<double> expected_mpi_busbw(const RunView& run, const Trials& ranks
   const auto link = measured_link_rate(run, nodes);
   const auto spec = spec_of<v1::MpiAllReduceTask>(*ranks.front());
   const auto report = result_of<v1::AllReduceReport>(*ranks.front());
-  if (!link || !spec || !report || report->samples().empty()) return std::nullopt;
+  if (!link || !spec || !report || report->samples().empty() || swamps_its_machine(nodes)) return std::nullopt;
 
   const double piece_gb = report->samples(0).bytes() / kGiga / static_cast<double>(ranks.size());
   const double step_s = piece_gb / std::min(*link, kOneConnectionGbS) + kRingStepS;
