@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "common/text.h"
+#include "kernels/runtime/gather.h"
 
 namespace muster {
 namespace {
@@ -74,9 +75,12 @@ v1::Listeners introduction(const TaskContext& context) {
   return own;
 }
 
-std::vector<v1::Listeners> exchange_listeners(TaskContext& context, const v1::Listeners& own) {
+std::vector<v1::Listeners> exchange_listeners(TaskContext& context, const v1::Listeners& own,
+                                              const std::vector<uint32_t>& only_ranks) {
+  const std::string key = "listeners";
+  const std::string bytes = own.SerializeAsString();
   std::vector<v1::Listeners> all;
-  for (const auto& part : context.all_gather("listeners", own.SerializeAsString())) {
+  for (const auto& part : only_ranks.empty() ? context.all_gather(key, bytes) : gather_from(key, bytes, only_ranks)) {
     if (!all.emplace_back().ParseFromString(part)) throw TaskError::unavailable("a peer's addresses cannot be read");
   }
   return all;

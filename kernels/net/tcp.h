@@ -22,8 +22,9 @@ UniqueFd listen_on(const std::string& rail, const std::string& address, v1::List
 // This node's name and a fresh token, with no listener yet.
 v1::Listeners introduction(const TaskContext& context);
 
-// Those of the whole group, by rank.
-std::vector<v1::Listeners> exchange_listeners(TaskContext& context, const v1::Listeners& own);
+// Those of the whole group, by rank; or those of some ranks, in their order.
+std::vector<v1::Listeners> exchange_listeners(TaskContext& context, const v1::Listeners& own,
+                                              const std::vector<uint32_t>& only_ranks = {});
 
 // Empty when no connection waits.
 UniqueFd accept_connection(int listener);

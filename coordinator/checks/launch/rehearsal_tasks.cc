@@ -2,7 +2,9 @@
 #include <map>
 #include <set>
 #include <span>
+#include <utility>
 
+#include "common/install.h"
 #include "coordinator/checks/launch/proxy.h"
 #include "coordinator/checks/launch/rank_order.h"
 #include "coordinator/checks/launch/rehearsed.h"
@@ -12,6 +14,7 @@ namespace muster {
 namespace {
 
 constexpr std::chrono::seconds kRehearsalDeadline{30};
+constexpr uint32_t kRehearsedPeers = 64;
 
 // In a large job each node has many calls to make and to answer.
 uint32_t rehearsal_patience_ms(const LaunchJob& job) { return 250 + 5 * std::min<uint32_t>(job.launchers.size(), 64); }
@@ -64,6 +67,36 @@ void name_worker_ports(const Launcher& launcher, v1::LaunchRehearsalTask& task) 
   }
 }
 
+// Every node's listeners for every other would grow with the square of the job. So each learns those of its
+// neighbours and of the servers. Agents of another release may not know that way.
+std::vector<uint32_t> peer_ranks(const LaunchJob& job, uint32_t rank, const std::vector<uint32_t>& servers) {
+  const auto size = static_cast<uint32_t>(job.launchers.size());
+  std::vector<uint32_t> ranks;
+  for (uint32_t step = 0; step < kRehearsedPeers / 2; ++step) {
+    ranks.insert(ranks.end(), {(rank + step) % size, (rank + size - 1 - step) % size});
+  }
+  for (const uint32_t server : servers) {
+    if (std::ranges::find(ranks, server) == ranks.end()) ranks.push_back(server);
+  }
+  return ranks;
+}
+
+// Empty where every task is to learn all listeners.
+std::vector<uint32_t> server_ranks(const LaunchJob& job, const std::set<const Launcher*>& has_store) {
+  const auto is_ours = [](const Launcher& each) {
+    return each.node->fingerprint().muster_version() == muster_version();
+  };
+  if (job.launchers.size() <= kRehearsedPeers || job.apart() || !std::ranges::all_of(job.launchers, is_ours)) return {};
+  std::vector<uint32_t> ranks;
+  bool has_master = false;
+  for (uint32_t rank = 0; rank < job.launchers.size(); ++rank) {
+    const Launcher& launcher = job.launchers[rank];
+    const bool is_master = launcher.serves_master() && !std::exchange(has_master, true);
+    if (is_master || (has_store.contains(&launcher) && ranks.size() < kRehearsedPeers)) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
 }  // namespace
 
 Tasks rehearsal_tasks(const LaunchJob& job) {
@@ -72,6 +105,7 @@ Tasks rehearsal_tasks(const LaunchJob& job) {
   const auto master = std::ranges::find_if(job.launchers, &Launcher::serves_master);
   std::map<std::string, int> on_stack;
   for (const auto& launcher : job.launchers) ++on_stack[launcher.stack];
+  const auto servers = server_ranks(job, has_store);
   Tasks tasks;
   for (const auto& launcher : job.launchers) {
     const LaunchLine& line = launcher.line;
@@ -95,6 +129,10 @@ Tasks rehearsal_tasks(const LaunchJob& job) {
     // Launchers that share a network stack would find each other's listeners.
     if (job.world_of(launcher) > 1 && on_stack[launcher.stack] == 1) name_worker_ports(launcher, task);
     rehearse_transport(transport_of(job, launcher), task);
+    if (!servers.empty()) {
+      const auto ranks = peer_ranks(job, tasks.size(), servers);
+      task.mutable_peer_ranks()->Add(ranks.begin(), ranks.end());
+    }
     tasks.emplace_back(make_task(launcher.name(), task, kRehearsalDeadline)).set_lane("launch");
   }
   form_group(tasks, "job");

@@ -122,17 +122,18 @@ v1::LaunchRehearsal rehearse_launch(const v1::LaunchRehearsalTask& task, TaskCon
   try_worker_ports(task, result);
   auto own = introduction(context);
   const Responder responder(open_offers(task, own, result), own.token());
-  const auto group = exchange_listeners(context, own);
+  const auto group = exchange_listeners(context, own, {task.peer_ranks().begin(), task.peer_ranks().end()});
+  const bool large = !task.peer_ranks().empty();
 
   std::vector<RehearsedCall> calls;
-  for (const auto& wanted : task.calls()) plan_calls(wanted, group, context.task().group().rank(), calls);
+  for (const auto& wanted : task.calls()) plan_calls(wanted, group, large ? 0 : context.task().group().rank(), calls);
   for (const auto& server : task.servers()) {
     auto& attempt = calls.emplace_back().attempt;
     attempt.set_service(server.service());
     attempt.set_address(server.address());
     attempt.set_port(server.port());
   }
-  make_calls_with_retests(calls, std::chrono::milliseconds(task.patience_ms()), context);
+  make_calls_with_retests(calls, std::chrono::milliseconds(task.patience_ms()), large, context);
   for (const auto& call : calls) {
     if (call.failed()) *result.add_failed_calls() = call.attempt;
     if (call.peer_ahead_s && call.attempt.peer() == task.clock_node()) result.set_clock_ahead_s(-*call.peer_ahead_s);
