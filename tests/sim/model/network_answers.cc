@@ -13,13 +13,15 @@ constexpr double kTransferOverheadS = 0.04;
 constexpr double kVerbsOverheadS = 0.05;
 constexpr double kSegmentBytes = 1448;
 
-void probe_modelled_peer(const ModelRail& rail, unsigned from, unsigned to, uint32_t mtu, v1::RailReach& reach) {
+void probe_modelled_peer(const ModelRail& rail, unsigned from, unsigned to, uint32_t mtu, double patience_s,
+                         v1::RailReach& reach) {
   const auto is_blocked = [&](unsigned a, unsigned b) {
     const auto path = rail.paths.find({a, b});
     return path != rail.paths.end() && path->second == 0;
   };
   const Port& peer = rail.ports[to];
-  const bool silence = peer.silent || rail.ports[from].silent || is_blocked(from, to) || is_blocked(to, from);
+  const bool silence = peer.silent || rail.ports[from].silent || is_blocked(from, to) || is_blocked(to, from) ||
+                       peer.pause_s > 7 * patience_s;
   reach.set_peers(reach.peers() + 1);
   if (!silence && !peer.refuses && (peer.largest_packet == 0 || peer.largest_packet >= mtu)) {
     const double latency = rail.ports[from].latency_s + peer.latency_s;
@@ -54,7 +56,8 @@ v1::Outcome modelled_reach(const Model& model, const v1::ReachTask& spec, const 
     for (const unsigned peer : group) {
       const auto* interface = working_interface(model.world, peer, rail.rail());
       if (peer == node || interface == nullptr) continue;
-      probe_modelled_peer(model.world.rails[ethernet_rail(rail.rail())], node, peer, interface->mtu(), reach);
+      probe_modelled_peer(model.world.rails[ethernet_rail(rail.rail())], node, peer, interface->mtu(),
+                          spec.patience_ms() / 1e3, reach);
     }
     seconds += reach.blocked().empty() ? 0.02 : 7 * spec.patience_ms() / 1e3;
   }
@@ -62,6 +65,7 @@ v1::Outcome modelled_reach(const Model& model, const v1::ReachTask& spec, const 
   for (const unsigned peer : group) {
     if (peer != node || group.size() > 2) clocks.push_back(model.world.clocks_ahead_s[peer]);
   }
+  result.set_longest_pause_s(model.world.rails[0].ports[node].pause_s);
   result.set_clock_peers(group.size() - 1);
   result.set_clock_ahead_s(model.world.clocks_ahead_s[node] - median(clocks));
   return succeeded(result, seconds);
@@ -74,7 +78,13 @@ v1::Outcome modelled_transfer(const Model& model, const v1::TransferTask& spec, 
   const double sent = model.traffic.arriving(task, 1 - rank);
   const double loss = partner.loss + (sent < rail.gb_s / 2 ? rail.congestion_loss : 0);
   v1::TransferResult result;
-  result.set_received_gb_s(model.traffic.arriving(task, rank));
+  const auto starved = [&](const Port& port) { return task.round() < port.starved_rounds ? port.starved : 0; };
+  const double own = starved(rail.ports[index_of(task.node())]);
+  result.set_received_gb_s(model.traffic.arriving(task, rank) * (1 - std::max(own, starved(partner))));
+  if (own > 0) {
+    result.mutable_sending()->set_stood_still_s(own * spec.measure_ms() / 1e3);
+    *result.mutable_receiving() = result.sending();
+  }
   result.set_packets(sent * kGiga * spec.measure_ms() / 1e3 / kSegmentBytes);
   result.set_resent(result.packets() * loss * model.world.uniform(0.6, 1.4));
   result.set_busiest_thread(0.3);

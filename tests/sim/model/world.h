@@ -45,6 +45,11 @@ struct Port {
   bool refuses = false;
   bool silent = false;
   double latency_s = 10e-6;
+  // The node's worker stands still for this share of a transfer, in rounds before `starved_rounds`.
+  double starved = 0;
+  unsigned starved_rounds = 1000;
+  // And for this long while its peers probe it.
+  double pause_s = 0;
 };
 
 struct ModelRail {

@@ -102,6 +102,30 @@ TEST_F(LaneTest, ACallThatStallsOnceStillGivesItsResult) {
   EXPECT_EQ(result.stalls(), 1U);
 }
 
+TEST_F(LaneTest, AStoppedWorkerIsNoHungDriver) {
+  start(entering_call(2000) + "; kill -STOP $$");
+  submit(1);
+  const v1::Outcome result = outcome(1);
+  EXPECT_EQ(result.failure().kind(), v1::Failure::DEADLINE);
+  EXPECT_THAT(result.failure().message(), HasSubstr("stopped"));
+}
+
+TEST_F(LaneTest, AWorkerWithoutAProcessorIsNoHungDriver) {
+  if (split(read_value("/proc/thread-self/schedstat")).size() < 2) GTEST_SKIP() << "this kernel counts no waits";
+  // It needs a tenth of the limit, and shares its processor with twenty others.
+  constexpr const char* kScript = R"sh(
+taskset -pc "$(cut -d' ' -f39 /proc/$$/stat)" $$
+for each in $(seq 20); do (while :; do :; done) & done
+read -r began rest < /proc/$$/schedstat; {}
+while read -r ran rest < /proc/$$/schedstat && [ $((ran - began)) -lt 50000000 ]; do :; done
+{}; wait)sh";
+  start(fmt::format(kScript, entering_call(500), answering()));
+  submit(1);
+  const v1::Outcome result = outcome(1);
+  EXPECT_TRUE(result.has_result());
+  EXPECT_LT(result.stalls(), 2U);
+}
+
 TEST_F(LaneTest, AShortDeadlineIsNotTakenForAStall) {
   start(entering_call(60000) + "; exec sleep 60");
   submit(1, 100);

@@ -16,8 +16,9 @@ class RoundTest : public testing::Test {
  protected:
   RoundTest() : round_(plan(), [this](const std::string& node, const v1::Command& command) { note(node, command); }) {}
 
-  void contribute(uint32_t id, const std::string& data) {
+  void contribute(uint32_t id, const std::string& data, const std::optional<std::vector<uint32_t>>& excerpt = {}) {
     v1::Event event;
+    if (excerpt) event.mutable_excerpt()->mutable_ranks()->Add(excerpt->begin(), excerpt->end());
     event.mutable_contribution()->set_task_id(id);
     event.mutable_contribution()->set_key("id");
     event.mutable_contribution()->set_data(data);
@@ -65,6 +66,24 @@ TEST_F(RoundTest, GathersInRankOrderOnceAllHaveGiven) {
   EXPECT_THAT(sent(), ElementsAre());
   contribute(2, "b");
   EXPECT_THAT(sent(), ElementsAre("n1 gathered abc", "n2 gathered abc", "n3 gathered abc"));
+}
+
+TEST_F(RoundTest, EachGetsOnlyTheExcerptThatItAskedFor) {
+  contribute(1, "a", std::vector<uint32_t>());
+  contribute(2, "a", std::vector<uint32_t>{2});
+  contribute(3, "c");
+  EXPECT_THAT(sent(), ElementsAre("n1 gathered ac", "n2 gathered c", "n3 gathered aac"));
+}
+
+TEST_F(RoundTest, PartsThatAgreeAreGivenOnce) {
+  for (const uint32_t id : {1, 2, 3}) contribute(id, "a", std::vector<uint32_t>());
+  EXPECT_THAT(sent(), ElementsAre("n1 gathered a", "n2 gathered a", "n3 gathered a"));
+}
+
+TEST_F(RoundTest, ALaterLookUpIsAnsweredAtOnce) {
+  for (const uint32_t id : {1, 2, 3}) contribute(id, std::to_string(id), std::vector<uint32_t>{0});
+  contribute(2, "", std::vector<uint32_t>{2, 99, 1});
+  EXPECT_THAT(sent(), ElementsAre("n1 gathered 1", "n2 gathered 1", "n3 gathered 1", "n2 gathered 32"));
 }
 
 TEST_F(RoundTest, StopsTheWatchWhenTheWorkHasEnded) {
