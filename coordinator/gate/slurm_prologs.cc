@@ -40,6 +40,17 @@ Ruling prologs_stored_ruling(const Gate& gate) {
   return stored_ruling(gate, unasked, allocations);
 }
 
+// Nothing says who else is on the node, so it is taken for shared. Nor can drained nodes be counted.
+int prolog_without_slurm(const Gate& gate, Ruling ruling) {
+  if (ruling.verdict == v1::INCONCLUSIVE) {
+    const SlurmNode node{.name = gate.options.nodes.front()};
+    const GpuShare share{.indices = parse_gpu_indices(slurm_variable("SLURM_JOB_GPUS"))};
+    ruling = fresh_ruling(gate, {node}, {allocate(node, share, true)});
+    say_ruling(gate, ruling);
+  }
+  return ruling.culprits.empty() || gate.options.cap.amount == 0 ? 0 : stop_job(gate);
+}
+
 }  // namespace
 
 int gate_slurm_controller(const Gate& gate) {
@@ -67,12 +78,18 @@ int gate_slurm_controller(const Gate& gate) {
 int gate_slurm_prolog(const Gate& gate) {
   gate.source.clear_way(gate.options.nodes);
   Ruling ruling = prologs_stored_ruling(gate);
-  // With a server, the controller's gate has just checked whatever could be.
-  if (ruling.verdict == v1::INCONCLUSIVE && !gate.settings.has("server"))
-    ruling = ruling_on_job(gate, gate.slurm.nodes(gate.options.nodes));
-  say_ruling(gate, ruling);
-  // Slurm drains a node whose Prolog fails, whatever the cap, and keeps the reason of one that is drained already.
-  return drain_within_cap(gate, ruling.culprits) > 0 ? stop_job(gate) : 0;
+  try {
+    // With a server, the controller's gate has just checked whatever could be.
+    if (ruling.verdict == v1::INCONCLUSIVE && !gate.settings.has("server"))
+      ruling = ruling_on_job(gate, gate.slurm.nodes(gate.options.nodes));
+    say_ruling(gate, ruling);
+    // Slurm drains a node whose Prolog fails, whatever the cap, and keeps the reason of one that is drained already.
+    return drain_within_cap(gate, ruling.culprits) > 0 ? stop_job(gate) : 0;
+  } catch (const NoSlurmCommand& missing) {
+    if (gate.settings.has("server")) throw;
+    gate.log.say(missing.what());
+    return prolog_without_slurm(gate, std::move(ruling));
+  }
 }
 
 }  // namespace muster

@@ -49,6 +49,18 @@ def test_no_mistake_stops_a_job(caller, tmp_path):
         assert (answer.code, cause in answer.out + answer.err) == (0, True), answer
 
 
+@NO_STAND_IN
+def test_a_prolog_with_no_scontrol_still_stops_a_job_on_a_broken_node():
+    def prolog(*words):
+        return muster("gate", "--for", "slurm-prolog", *words, env={**JOB, "PATH": "/nowhere"})
+
+    missing = prolog("--expect-gpus", "1")
+    assert (missing.code, "gpu.missing" in missing.out) == (10, True), missing
+    assert prolog().code == 0
+    assert prolog("--expect-gpus", "1", "--dry-run").code == 0
+    assert prolog("--expect-gpus", "1", "--most-drained", "0").code == 0
+
+
 def test_a_wrong_call_is_unknown_to_npd_and_an_error_to_a_person():
     assert muster("gate", "--for", "npd", "--sever", "x").code == 2
     assert muster("gate", "--for=npd").code == 2

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <stdexcept>
+#include <system_error>
 
 #include "common/child_process.h"
 #include "common/errors.h"
@@ -42,12 +43,18 @@ Slurm::Slurm(Patience patience) : patience_(patience) {
 std::string Slurm::ask(const std::vector<std::string>& words) const {
   constexpr double kLongestCall = 15;
   const UniqueFd output(::memfd_create("muster-slurm", MFD_CLOEXEC));
-  const HelperProgram program(words, output);
-  const auto code = program.await_exit(patience_.at_most(kLongestCall));
+  std::optional<HelperProgram> program;
+  try {
+    program.emplace(words, output);
+  } catch (const std::system_error& error) {
+    if (error.code() == std::errc::no_such_file_or_directory) throw NoSlurmCommand(error.what());
+    throw;
+  }
+  const auto code = program->await_exit(patience_.at_most(kLongestCall));
   if (!code) throw std::runtime_error(words[0] + " did not answer in time");
   std::string text = read_system_file(fmt::format("/proc/self/fd/{}", output.get())).value_or("");
   if (*code == 0) return text;
-  const std::string complaint = program.complaint();
+  const std::string complaint = program->complaint();
   throw std::runtime_error(fmt::format("{} failed: {}", words[0], complaint.empty() ? in_quotes(text) : complaint));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,11 @@
 #include "coordinator/meeting/patience.h"
 
 namespace muster {
+
+class NoSlurmCommand : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 // Each method throws std::runtime_error when Slurm refuses, or is late.
 class Slurm {
