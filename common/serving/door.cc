@@ -125,7 +125,9 @@ std::vector<ServerDoor::Guest*> ServerDoor::least_wanted_first() {
   std::multimap<size_t, Guest*> ranked;
   for (const auto& [arrival, entry] : newest_first) ranked.emplace(later[entry.first]++, entry.second);
   std::vector<Guest*> order;
-  for (auto last = ranked.rbegin(); last != ranked.rend(); ++last) order.push_back(last->second);
+  order.reserve(ranked.size());
+  for (const auto& [rank, guest] : ranked) order.push_back(guest);
+  std::ranges::reverse(order);
   return order;
 }
 

@@ -23,7 +23,9 @@ def test_processes_that_spin_slow_it_and_those_that_sleep_do_not(tmp_path):
         return run(["taskset", "-c", CPU, MUSTER, "check", "--only", "host.cpu", "--format", "json", *options])
 
     policy = tmp_path / "policy.yaml"
-    policy.write_text(f"rates: [{{check: host.cpu, measurement: pace, value: {check().value('host.cpu', 'pace') / 2}}}]")
+    policy.write_text(
+        f"rates: [{{check: host.cpu, measurement: pace, value: {check().value('host.cpu', 'pace') / 2}}}]"
+    )
     with beside(["sleep", "100"]):
         assert check("--policy", str(policy)).findings == []
     with beside(["sh", "-c", "while :; do :; done"]):

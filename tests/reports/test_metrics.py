@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from lab.manual import ROOT
-from lab.program import run
+from lab.program import muster, run
 from reports.records import HOSTILE, add_history, culprit_of, drawn, renamed, simulated
 
 ALERTS = ROOT / "deploy/prometheus/alerts.yml"
@@ -55,12 +55,16 @@ def test_the_culprit_and_its_rate_in_base_units(promtool, tmp_path):
     assert abs(series["muster_node_rate_bytes_per_second" + labels] - 1e9 * result["measurements"][0]["value"]) < 1
     assert series["muster_node_rate_ratio" + labels] < 0.8
 
-    # The second name becomes the first, once it is made printable.
-    other = "n0" if culprit != "n0" else "n1"
-    odd = renamed(renamed(record, culprit, HOSTILE + "\x02"), other, HOSTILE + "\x03")
+    odd = renamed(record, culprit, HOSTILE + "\x02")
     text = drawn(odd, tmp_path, "prometheus").out
     expect_lint_to_pass(promtool, text)
     assert any(name.startswith("muster_node_finding") and "onerror" in name for name in series_of(text))
+
+    # The second name becomes the first once it is made printable, which would give two series one name.
+    twins = tmp_path / "twins.json"
+    twins.write_text(json.dumps(renamed(odd, "n0" if culprit != "n0" else "n1", HOSTILE + "\x03")))
+    refused = muster("judge", twins, "--format", "prometheus")
+    assert (refused.code, refused.out, "twice" in refused.err) == (2, "", True)
 
 
 def test_every_query_finds_real_series_and_every_metric_is_documented(promtool, tmp_path):
