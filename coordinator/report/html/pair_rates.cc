@@ -46,6 +46,8 @@ std::vector<PairRates> pair_rates(const v1::Record& record) {
     const auto from = places.find(sender.task().node());
     const auto to = places.find(receiver.task().node());
     if (!rate || !std::isfinite(*rate) || from == places.end() || to == places.end()) return;
+    // Loopback is no link, and its scatter would show as a fault.
+    if (rail_of_pair(sender) == "lo") return;
     double& best = rails[{sender.task().check(), rail_of_pair(sender)}][{from->second, to->second}];
     best = std::max(best, *rate);
   };
