@@ -10,7 +10,7 @@ target_link_libraries(muster_coordinator PUBLIC SQLite3::SQLite3 muster_serving)
 muster_sources(sources serve/http)
 add_library(muster_http STATIC ${sources})
 muster_conventions(muster_http)
-target_link_libraries(muster_http PRIVATE httplib::httplib muster_serving OpenSSL::SSL)
+target_link_libraries(muster_http PRIVATE httplib::httplib muster_serving OpenSSL::SSL anl) # part of libc from 2.34
 target_link_libraries(muster_coordinator PRIVATE muster_http)
 
 file(GLOB_RECURSE tables CONFIGURE_DEPENDS checks/*.yaml report/html/*.css report/html/*.js)

@@ -27,7 +27,7 @@ copy_glibc() {
   fi
   folder=$(dirname "$(ldd /bin/sh | awk '$1 == "libc.so.6" { print $3 }')")
   cp --parents --dereference "$(ldd /bin/sh | grep -o '/[^ ]*ld-linux[^ ]*')" "$root"
-  for name in libc.so.6 libm.so.6 libdl.so.2 librt.so.1 libutil.so.1 libpthread.so.0 libresolv.so.2; do
+  for name in libc.so.6 libm.so.6 libdl.so.2 librt.so.1 libutil.so.1 libpthread.so.0 libresolv.so.2 libanl.so.1; do
     cp --parents --dereference "$folder/$name" "$root"
   done
 }
