@@ -27,7 +27,7 @@ SideOutcome await_side_process(pid_t child, const sigset_t& awaited, const Patie
   SideOutcome outcome;
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
-    const timespec pause{.tv_sec = 1};
+    const timespec pause{.tv_nsec = 100000000};
     const int signal = ::sigtimedwait(&awaited, nullptr, &pause);
     const bool interrupts = signal == SIGINT || signal == SIGTERM;
     if (interrupts) ::kill(child, outcome.interrupted ? SIGKILL : SIGTERM);

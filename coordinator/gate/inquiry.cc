@@ -30,6 +30,14 @@ double time_for_run(const Gate& gate) {
 
 }  // namespace
 
+unsigned sites_gpu_count(const Gate& gate) {
+  constexpr uint32_t kMostGpus = 1024;
+  if (const auto given = gate.settings.count("expect-gpus", 0, kMostGpus)) return *given;
+  v1::Inputs judging;
+  apply_judging_flags(gate.settings, judging);
+  return judging.policy().expect_gpus();
+}
+
 v1::StandingQuery standing_query(const Gate& gate, const std::vector<SlurmNode>& nodes) {
   v1::StandingQuery query;
   query.set_level(gate.options.level);
@@ -60,13 +68,14 @@ Ruling stored_ruling(const Gate& gate, const std::vector<SlurmNode>& nodes,
 
   // The run that they come from may not have known how many GPUs to expect.
   const bool counts_gpus = std::ranges::any_of(plan.checks(), is_gpu_check);
+  const unsigned sites_count = counts_gpus ? sites_gpu_count(gate) : 0;
   for (int each = 0; counts_gpus && each < standings.nodes_size(); ++each) {
     auto& standing = *standings.mutable_nodes(each);
     const auto& allocation = allocations.at(each);
-    if (standing.verdict() != v1::READY || allocation.shared() || had_gpus(standing, allocation.expect_gpus()))
-      continue;
+    const unsigned expected = allocation.has_expect_gpus() ? allocation.expect_gpus() : sites_count;
+    if (standing.verdict() != v1::READY || allocation.shared() || had_gpus(standing, expected)) continue;
     standing.set_verdict(v1::INCONCLUSIVE);
-    standing.set_reason("it was checked with fewer GPUs than Slurm counts");
+    standing.set_reason("it was checked with fewer GPUs than it should have");
   }
   return ruling_of(standings, gate.options.heeded_checks);
 }

@@ -9,6 +9,9 @@
 
 namespace muster {
 
+// From --expect-gpus, else the policy; 0 when neither says.
+unsigned sites_gpu_count(const Gate& gate);
+
 // For whichever checks have a verdict.
 v1::StandingQuery standing_query(const Gate& gate, const std::vector<SlurmNode>& nodes);
 

@@ -41,7 +41,7 @@ std::string why_it_stays_drained(const SlurmNode& node, const DrainReason& reaso
     }
     if (!passed) return fmt::format("{} has not passed at {} since the drain", check, lower(v1::Level_Name(level)));
   }
-  if (reason.finding_id == "gpu.missing" && !had_gpus(standing, node.gpus.value_or(0)))
+  if (reason.finding_id.starts_with("gpu.") && !had_gpus(standing, node.gpus.value_or(0)))
     return "it was checked with fewer GPUs than Slurm counts";
   return "";
 }

@@ -61,7 +61,12 @@ int gate_slurm_controller(const Gate& gate) {
   if (ruling.verdict == v1::READY || ruling.nothing_to_check || is_tolerated) return 0;
 
   if (choice == OnInconclusive::kDrain) ruling.culprits.merge(ruling.unchecked);
-  const size_t taken_out = drain_within_cap(gate, ruling.culprits);
+  size_t taken_out = 0;
+  try {
+    taken_out = drain_within_cap(gate, ruling.culprits);
+  } catch (const std::runtime_error& error) {
+    gate.log.say(error.what());  // the job is still kept off the broken node
+  }
   const auto restarts = parse_number<unsigned>(slurm_variable("SLURM_JOB_RESTART_COUNT")).value_or(0);
   if (restarts >= gate.options.most_requeues) {
     gate.log.say(fmt::format("letting the job through after {}", count_of(restarts, "restart")));

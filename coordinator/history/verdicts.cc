@@ -114,7 +114,8 @@ void keep_check(const NodeRun& own, const std::string& check, v1::KeptNode& kept
     if (old.verdict().check() != check) return false;
     if (check == kAttendanceCheck) return own.record.evidence().complete();
     if (fresh.empty()) return false;
-    if (!old.verdict().expired().empty()) return true;
+    // An expired failure still keeps its node drained, until its part is tested again.
+    if (!old.verdict().expired().empty()) return old.verdict().status() != v1::FAIL || covers(scope, old.scope());
     const auto same_part = fresh.find(old.verdict().component());
     return same_part != fresh.end() ? outdates(same_part->second, old) : outdates_unnamed(fresh, scope, old);
   };

@@ -1,5 +1,6 @@
 """The gate's exit codes, which need neither Slurm nor root."""
 
+import os
 import re
 import shutil
 import socket
@@ -77,6 +78,28 @@ def test_a_frozen_server_or_slurm_holds_no_job_up(tmp_path):
             assert "INCONCLUSIVE" in answer.out or (caller == "npd" and len(answer.out) <= 80)
 
 
+def test_a_log_that_blocks_holds_no_job_up(tmp_path):
+    os.mkfifo(tmp_path / "log")
+    env = slurm_commands(tmp_path, "exit 1")
+    for wrong in (), ("--most-drained", "x"):
+        gate = [MUSTER, "gate", "--for", "slurm-ctld", "--timeout", "1", "--log", str(tmp_path / "log"), *wrong]
+        assert run(gate, env, timeout=30).code == 0
+
+
+@NO_STAND_IN
+def test_a_job_is_requeued_though_its_broken_node_cannot_be_drained(tmp_path):
+    history, node = tmp_path / "runs.db", socket.gethostname()
+    assert stored_check(history, "1.sram_threshold_exceeded=1") == 1
+    answers = rf"""case "$*" in
+      update*) echo denied >&2; exit 1 ;;
+      *job*) echo 'JobId=7 Requeue=1 BatchFlag=1' ;;
+      *) printf 'NodeName={node}\n   State=IDLE\n' ;;
+    esac"""
+    env = {**slurm_commands(tmp_path, answers), "SLURM_JOB_NODELIST": node}
+    answer = muster("gate", "--for", "slurm-ctld", "--history", history, env=env)
+    assert (answer.code, "denied" in answer.out) == (10, True), answer
+
+
 def test_a_crash_of_the_gate_stops_no_job(tmp_path):
     answer = muster("gate", "--for", "slurm-ctld", env=slurm_commands(tmp_path, "kill -KILL $PPID"))
     assert (answer.code, answer.out) == (0, "INCONCLUSIVE  the gate crashed, or ran out of time\n")
@@ -104,6 +127,9 @@ def test_npd_hears_the_stored_verdict_in_one_short_line(tmp_path):
     assert ask() == (2, "it has never been checked\n")
     assert stored_check(history, "") == 0
     assert ask()[0] == 0
+    assert ask("--expect-gpus", "1")[0] == 0
+    assert ask("--expect-gpus", "99")[0] == 2
+    assert ask("--only", "gpu.gemm")[0] == 2
     assert ask("--node", "another")[0] == 2
     assert ask("--level", "standard")[0] == 2
     assert stored_check(history, "1.sram_threshold_exceeded=1") == 1

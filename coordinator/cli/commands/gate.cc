@@ -43,6 +43,17 @@ int answer_caller(const Settings& settings, const Services& services, const Gate
   }
 }
 
+// The log may lie on a file system that hangs, so the watching process never writes it itself.
+void write_log_aside(const std::function<void()>& write) {
+  constexpr double kLogSeconds = 0.5;
+  run_in_side_process(
+      [&] {
+        write();
+        return 0;
+      },
+      kLogSeconds);
+}
+
 // In a child, so that neither a crash nor a hang of Muster's reaches the scheduler.
 int run_gate(const Settings& settings, const Services& services) {
   const GateLog log(settings);
@@ -50,7 +61,7 @@ int run_gate(const Settings& settings, const Services& services) {
   try {
     options = gate_options_of(settings);
   } catch (const std::exception& error) {
-    log.note(error.what());
+    write_log_aside([&] { log.note(error.what()); });
     throw;
   }
   // The child's code is raised by this, to tell it from that of a library that calls exit().
@@ -64,7 +75,8 @@ int run_gate(const Settings& settings, const Services& services) {
   };
   const int code = run_in_side_process(work, options.timeout_s + 0.5).exit_code.value_or(0) - kAnswered;
   if (code >= 0 && code <= kStopJobExit) return code;
-  return report_own_failure(options, log, "the gate crashed, or ran out of time");
+  write_log_aside([&] { report_own_failure(options, log, "the gate crashed, or ran out of time"); });
+  return options.caller == GateOptions::Caller::kNodeProblemDetector ? kNpdUnknownExit : 0;
 }
 
 const CommandRegistration kGateCommand({.name = "gate",

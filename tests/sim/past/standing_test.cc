@@ -83,6 +83,21 @@ TEST(Standing, AFailureStandsUntilTheSamePartPassesAtTheSameLevel) {
   EXPECT_THAT(days.past_of("n0").events().rbegin()->cleared(), testing::Contains(HasSubstr("on GPU 1")));
 }
 
+TEST(Standing, AnExpiredFailureIsKeptUntilItsPartIsTestedAgain) {
+  Days days(calm({.nodes = 1, .gpus = 2}));
+  const auto has_failure = [&] {
+    return std::ranges::count(days.standing().verdicts(), v1::FAIL, &v1::StoredVerdict::status) > 0;
+  };
+  days.world.gpu_speeds[0][1] = 0.5;
+  days.check({"gpu.gemm"});
+  days.world.gpu_speeds[0][1] = 1;
+  days.facts(0).mutable_os()->set_boot_id("another");
+  days.check({"gpu.gemm"}, on_gpu("0"));
+  EXPECT_TRUE(has_failure());
+  days.check({"gpu.gemm"});
+  EXPECT_FALSE(has_failure());
+}
+
 TEST(Standing, ASlowLinkIsItsOwnersAndALoneRunDoesNotClearIt) {
   Days days(calm({.nodes = 4}));
   days.world.slow_port(0, 0.5);
