@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/errors.h"
 #include "common/files.h"
@@ -31,7 +32,7 @@ DrainCap drain_cap_of(const Settings& settings) {
   if (percent) text = trim(text.substr(0, text.size() - 1));
   const std::optional<double> amount =
       percent ? parse_number<double>(text) : std::optional<double>(parse_number<uint32_t>(text));
-  if (!amount || !(*amount >= 0 && (!percent || *amount <= 100)))
+  if (!amount || std::isnan(*amount) || *amount < 0 || (percent && *amount > 100))
     settings.refuse("most-drained", in_quotes(*given) + " is neither a number of nodes nor a share such as 5%");
   return {.amount = *amount, .percent = percent};
 }

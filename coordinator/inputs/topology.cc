@@ -47,6 +47,13 @@ TopologySettings settings_of(std::string line) {
 constexpr std::array<std::string_view, 6> kIgnoredTopologyKeys{"linkspeed",  "blocksizes", "level",
                                                                "blockindex", "blocksize",  "ringsize"};
 
+void add_topology_names(const std::string& list, size_t& count, google::protobuf::RepeatedPtrField<std::string>& into) {
+  for (auto& name : expand_host_names(list)) {
+    if (++count > kMostTopologyNames) throw InputError(fmt::format("more than {} names", kMostTopologyNames));
+    into.Add(std::move(name));
+  }
+}
+
 // A line with no name, such as BlockSizes, gives a switch with none.
 v1::Switch switch_of(const TopologySettings& settings, size_t& names) {
   v1::Switch entry;
@@ -58,10 +65,7 @@ v1::Switch switch_of(const TopologySettings& settings, size_t& names) {
       if (split(value).size() > 1) throw InputError(in_quotes(value) + " is not one name");
       entry.set_name(printable(value));
     } else if (key == "nodes" || key == "switches") {
-      for (auto& name : expand_host_names(value)) {
-        if (++names > kMostTopologyNames) throw InputError(fmt::format("more than {} names", kMostTopologyNames));
-        *(key == "nodes" ? entry.add_nodes() : entry.add_switches()) = std::move(name);
-      }
+      add_topology_names(value, names, key == "nodes" ? *entry.mutable_nodes() : *entry.mutable_switches());
     } else if (std::ranges::count(kIgnoredTopologyKeys, key) == 0) {
       throw InputError(fmt::format("{} is not a key of topology.conf{}", in_quotes(written),
                                    suggestion(written, {"SwitchName", "BlockName", "Nodes", "Switches"})));

@@ -120,7 +120,7 @@ void Station::start() {
   if (!parts_->roster.has_source()) return;
   parts_->threads.emplace_back([this] { parts_->periodic.keep_running(); });
   parts_->threads.emplace_back([this] {
-    for (double pause_s = 0; parts_->stop.sleep(pause_s); pause_s = options().roll_call_s)
+    for (bool first = true; parts_->stop.sleep(first ? 0 : options().roll_call_s); first = false)
       parts_->call_roll(Roster::Asking::kAll);
   });
 }
