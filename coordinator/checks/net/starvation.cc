@@ -106,7 +106,13 @@ std::vector<const StarvedTransfer*> starved_ends(const LinkSearch& search,
   for (const auto& flow : search.flows) ++transfers[flow.from];
   const size_t enough = std::min<size_t>(2, search.ends.size() - 1);
   std::vector<const StarvedTransfer*> causes(search.ends.size());
-  for (const auto* owed : still_owed(search, starved)) {
+  const auto all_owed = still_owed(search, starved);
+  // An end that is in every transfer that is left has set its peers' rate, and so has not been compared with them.
+  const auto measured = std::ranges::count_if(transfers, [](size_t count) { return count > 0; });
+  for (size_t end = 0; end < transfers.size() && measured > 2 && !all_owed.empty(); ++end) {
+    if (2 * transfers[end] == search.flows.size()) causes[end] = all_owed.front();
+  }
+  for (const auto* owed : all_owed) {
     for (const size_t end : {owed->pair.first, owed->pair.second}) {
       const bool own = end == owed->held.end;
       if (own ? transfers[end] < enough : transfers[end] == 0 && causes[end] == nullptr) causes[end] = owed;

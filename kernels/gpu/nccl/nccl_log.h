@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/text.h"
 
@@ -25,6 +26,23 @@ inline std::string last_nccl_warning(std::string_view log) {
   return warning;
 }
 
+inline void add_nccl_devices(const std::vector<std::string>& words, std::map<std::string, std::string>& names) {
+  const char name_end = words[0] == "IB" ? '/' : ':';
+  std::string* merged = nullptr;
+  for (const auto& word : words) {
+    const size_t close = word.find(']');
+    if (merged != nullptr) {
+      if (!word.starts_with('[')) *merged += (merged->empty() ? "" : "+") + word.substr(0, word.find('/'));
+      if (word.ends_with('}')) merged = nullptr;
+    } else if (word.starts_with('[') && close != std::string::npos) {
+      const std::string device = word.substr(close + 1);
+      std::string& name = names[words[0] + "/" + word.substr(1, close - 1)];
+      name = device.starts_with("={") ? "" : device.substr(0, device.find(name_end));
+      if (device.starts_with("={")) merged = &name;
+    }
+  }
+}
+
 // From "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE" and "NET/Socket : Using [0]eth0:10.0.0.7<0>", the names
 // of the devices that later lines give by number: "IB/1" is "mlx5_1:1". NCCL 2.21 gives the ports of one adapter
 // together, as "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
@@ -33,19 +51,7 @@ inline std::map<std::string, std::string> nccl_network_devices(std::string_view 
   for (const auto& line : split(log, "\n")) {
     const auto words = split(text_after(line, "INFO NET/"));
     if (words.size() < 4 || words[2] != "Using") continue;
-    std::string* merged = nullptr;
-    for (const auto& word : words) {
-      const size_t close = word.find(']');
-      if (merged != nullptr) {
-        if (!word.starts_with('[')) *merged += (merged->empty() ? "" : "+") + word.substr(0, word.find('/'));
-        if (word.ends_with('}')) merged = nullptr;
-      } else if (word.starts_with('[') && close != std::string::npos) {
-        const std::string device = word.substr(close + 1);
-        std::string& name = names[words[0] + "/" + word.substr(1, close - 1)];
-        name = device.starts_with("={") ? "" : device.substr(0, device.find(words[0] == "IB" ? '/' : ':'));
-        if (device.starts_with("={")) merged = &name;
-      }
-    }
+    add_nccl_devices(words, names);
   }
   return names;
 }

@@ -37,7 +37,8 @@ TEST(Starvation, NeverDrainsAHealthyNodeOrPassesASlowOne) {
     const unsigned slow = world.pick(world.layout.nodes);
     world.slow_port(slow, world.uniform(0.2, 0.7));
     const auto record = simulate(world).record;
-    EXPECT_NE(record.nodes(static_cast<int>(slow)).verdict(), v1::READY) << "seed " << seed;
+    EXPECT_NE(record.nodes(static_cast<int>(slow)).verdict(), v1::READY)
+        << "seed " << seed << testing::PrintToString(finding_lines(record));
     for (const auto& finding : record.findings()) {
       if (finding.action() != v1::DRAIN) continue;
       EXPECT_EQ(index_of(finding.nodes(0)), slow) << "seed " << seed;
