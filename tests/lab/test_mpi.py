@@ -1,7 +1,7 @@
 """The MPI all-reduce between real agents, with faults put into one node's MPI."""
 
 from lab.cluster import LINK_MBIT, tcp_gigabytes_per_second
-from lab.program import BUILD
+from lab.program import BUILD, MUSTER, run
 
 
 def cluster_with_fault(lab, fault):
@@ -36,3 +36,8 @@ def test_a_rank_that_dies_is_named(lab):
 def test_a_rank_that_never_joins_is_named_at_the_deadline(lab):
     answer = cluster_with_fault(lab, "hang").check("--only", "mpi", "--timeout", "5")
     assert (answer.code, answer.findings) == (3, ["ERROR muster.not_measured n1 RETEST"])
+
+
+def test_an_agent_with_no_home_folder_runs_mpi():
+    answer = run(["env", "-u", "HOME", MUSTER, "check", "--local", "2", "--only", "mpi.allreduce", "--format", "json"])
+    assert [result["status"] for result in answer.results("mpi.allreduce")] == ["PASS"]
