@@ -42,7 +42,7 @@ HelperProgram::~HelperProgram() {
 // It leaves the child unreaped, so that its id cannot pass to another process.
 std::optional<int> HelperProgram::await_exit(const Patience& patience) const {
   constexpr int kSignalled = 128;
-  for (;; std::this_thread::sleep_for(kWaitStep / 4)) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
     siginfo_t info{};
     ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT);
     if (info.si_pid != 0) return info.si_status + (info.si_code == CLD_EXITED ? 0 : kSignalled);
