@@ -27,10 +27,10 @@ class TracerOnGpu:
 
 auto_cast, grad_scaler = (importlib.import_module(f"paddle.amp.{name}") for name in ("auto_cast", "grad_scaler"))
 tracer = TracerOnGpu(paddle.base.framework._dygraph_tracer())
-auto_cast._dygraph_tracer = grad_scaler._dygraph_tracer = lambda: tracer
-auto_cast._is_gpu_float16_supported = lambda: True
+vars(auto_cast).update(_dygraph_tracer=lambda: tracer, _is_gpu_float16_supported=lambda: True)
+vars(grad_scaler).update(_dygraph_tracer=lambda: tracer)
 
-seen = set()
+seen: set[str] = set()
 relu, scale = paddle.nn.functional.relu, paddle.amp.GradScaler.scale
 
 

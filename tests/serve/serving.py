@@ -96,7 +96,7 @@ class Site:
             self.agents[name].await_line("listens on")
 
     def serve(self, *options: str | Path, env: Mapping[str, str] | None = None) -> Daemon:
-        places = ["--listen", self.api, "--http", self.http, "--history", self.folder / "history.db"]
+        places = ["--listen", self.api, "--http", self.http, "--history", str(self.folder / "history.db")]
         server = self.start([MUSTER, "serve", *places, "--hosts", ",".join(self.addresses.values()), *options], env)
         server.await_line("listens on")
         return server

@@ -116,7 +116,7 @@ const FuzzRegistration kElf({"elf", {small_library()}, fuzz_elf});
 const FuzzRegistration kLoaderCache({"loader_cache",
                                      {cache_bytes("glibc-ld.so.cache1.1",
                                                   {1, 21, 0, 0, 0, 0, 0, 0x303, 72, 80, 0, 0, 0}),
-                                      cache_bytes({"ld.so-1.7.0", 12}, {1, 0x303, 0, 8})},
+                                      cache_bytes({"ld.so-1.7.0\0", 12}, {1, 0x303, 0, 8})},
                                      fuzz_loader_cache});
 
 const FuzzRegistration kRequirement(

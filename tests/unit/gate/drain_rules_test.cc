@@ -157,6 +157,8 @@ TEST_F(MendedNode, NeverReturnsAfterAWrongValue) {
   add_verdict("gpu.gemm", "GPU 0");
   EXPECT_THAT(obstacle(), HasSubstr("wrong value"));
   reason.finding_id = "gpu.slow_compute";
+  EXPECT_THAT(obstacle(), HasSubstr("fewer GPUs"));
+  add_verdict("gpu.gemm", "GPU 7");
   EXPECT_EQ(obstacle(), "");
 }
 
