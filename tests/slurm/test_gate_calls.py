@@ -52,14 +52,17 @@ def test_no_mistake_stops_a_job(caller, tmp_path):
 
 @NO_STAND_IN
 def test_a_prolog_with_no_scontrol_still_stops_a_job_on_a_broken_node():
-    def prolog(*words):
-        return muster("gate", "--for", "slurm-prolog", *words, env={**JOB, "PATH": "/nowhere"})
+    def prolog(gpus, *words):
+        played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": gpus}
+        env = {**JOB, **played, "SLURM_JOB_GPUS": "1", "PATH": "/nowhere"}
+        return muster("gate", "--for", "slurm-prolog", "--only", "gpu.health", *words, env=env)
 
-    missing = prolog("--expect-gpus", "1")
-    assert (missing.code, "gpu.missing" in missing.out) == (10, True), missing
-    assert prolog().code == 0
-    assert prolog("--expect-gpus", "1", "--dry-run").code == 0
-    assert prolog("--expect-gpus", "1", "--most-drained", "0").code == 0
+    worn = "1.sram_threshold_exceeded=1"
+    stopped = prolog(worn)
+    assert (stopped.code, "gpu.memory_worn_out" in stopped.out) == (10, True), stopped
+    assert prolog("").code == 0
+    assert prolog(worn, "--dry-run").code == 0
+    assert prolog(worn, "--most-drained", "0").code == 0
 
 
 def test_a_wrong_call_is_unknown_to_npd_and_an_error_to_a_person():
@@ -92,7 +95,7 @@ def test_a_job_is_requeued_though_its_broken_node_cannot_be_drained(tmp_path):
     assert stored_check(history, "1.sram_threshold_exceeded=1") == 1
     answers = rf"""case "$*" in
       update*) echo denied >&2; exit 1 ;;
-      *job*) echo 'JobId=7 Requeue=1 BatchFlag=1' ;;
+      *job*) echo 'Requeue=1 BatchFlag=1' ;;
       *) printf 'NodeName={node}\n   State=IDLE\n' ;;
     esac"""
     env = {**slurm_commands(tmp_path, answers), "SLURM_JOB_NODELIST": node}
