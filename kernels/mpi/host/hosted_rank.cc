@@ -23,7 +23,7 @@ void leave_inherited_job() {
     if (std::any_of(kPrefixes.begin(), kPrefixes.end(), begins)) ::unsetenv(name.c_str());
   }
   for (const auto& [name, value] : bundled_mpi_environment()) ::setenv(name.c_str(), value.c_str(), 1);
-  ::setenv("HOME", "/", 0);  // Open MPI 5 does not start without one, and a daemon may have none
+  ::setenv("HOME", "/", 0);             // Open MPI 5 does not start without one, and a daemon may have none
   ::setenv("PMIX_MCA_gds", "hash", 1);  // no shared-memory files to leave behind
   // Nothing is bound to a core, so the machine's devices need not be walked, which can hang with a driver.
   ::setenv("HWLOC_COMPONENTS", "-pci,-opencl,-cuda,-nvml,-gl,-rsmi,-levelzero,-linuxio", 1);
