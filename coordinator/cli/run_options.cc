@@ -130,13 +130,17 @@ std::optional<TlsFiles> trust_of(const Settings& settings, TlsRole role, const H
   return std::nullopt;
 }
 
+std::optional<uint32_t> expected_gpus_of(const Settings& settings) {
+  constexpr uint32_t kMostGpus = 1024;
+  return settings.count("expect-gpus", 0, kMostGpus);
+}
+
 void apply_judging_flags(const Settings& settings, v1::Inputs& inputs) {
   if (const auto path = settings.text("policy")) *inputs.mutable_policy() = read_policy(*path);
   if (settings.has("fail-on")) inputs.set_fail_on_warn(settings.choice("fail-on", {"fail", "warn"}) == "warn");
 }
 
 v1::Inputs inputs_of(const Settings& settings) {
-  constexpr uint32_t kMostGpus = 1024;
   v1::Inputs inputs;
   stamp(inputs);
   inputs.set_deep(settings.is_on("deep"));
@@ -147,7 +151,7 @@ v1::Inputs inputs_of(const Settings& settings) {
   read_devices(settings, inputs);
   read_job(settings, inputs);
   for (const auto& rail : settings.list("rails")) inputs.add_rails(printable(rail));
-  if (const auto gpus = settings.count("expect-gpus", 0, kMostGpus)) inputs.set_expect_gpus(*gpus);
+  if (const auto gpus = expected_gpus_of(settings)) inputs.set_expect_gpus(*gpus);
   if (const auto path = settings.text("topology")) read_topology(*path, inputs);
   apply_judging_flags(settings, inputs);
   choose_profiles(settings.all("profile"), inputs);

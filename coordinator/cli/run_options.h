@@ -36,4 +36,7 @@ v1::Inputs remote_inputs_of(Settings settings);
 // Only what judging_flags() say, on top of what is there.
 void apply_judging_flags(const Settings& settings, v1::Inputs& inputs);
 
+// From --expect-gpus.
+std::optional<uint32_t> expected_gpus_of(const Settings& settings);
+
 }  // namespace muster

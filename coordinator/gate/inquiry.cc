@@ -31,8 +31,7 @@ double time_for_run(const Gate& gate) {
 }  // namespace
 
 unsigned sites_gpu_count(const Gate& gate) {
-  constexpr uint32_t kMostGpus = 1024;
-  if (const auto given = gate.settings.count("expect-gpus", 0, kMostGpus)) return *given;
+  if (const auto given = expected_gpus_of(gate.settings)) return *given;
   v1::Inputs judging;
   apply_judging_flags(gate.settings, judging);
   return judging.policy().expect_gpus();

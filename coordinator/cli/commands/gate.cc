@@ -19,10 +19,13 @@ int gate_failure_exit(const std::vector<std::string>& arguments) {
   return from_slurm ? 0 : kBadCallExit;
 }
 
-int report_own_failure(const GateOptions& options, const GateLog& log, const std::string& cause) {
+int own_failure_exit(const GateOptions& options) {
+  return options.caller == GateOptions::Caller::kNodeProblemDetector ? kNpdUnknownExit : 0;
+}
+
+void report_own_failure(const GateOptions& options, const GateLog& log, const std::string& cause) {
   const bool is_npd = options.caller == GateOptions::Caller::kNodeProblemDetector;
   log.say(is_npd ? plain_text(cause, kNpdMessageBytes) : "INCONCLUSIVE  " + cause);
-  return is_npd ? kNpdUnknownExit : 0;
 }
 
 int answer_caller(const Settings& settings, const Services& services, const GateOptions& options, const GateLog& log) {
@@ -70,13 +73,14 @@ int run_gate(const Settings& settings, const Services& services) {
     try {
       return kAnswered + answer_caller(settings, services, options, log);
     } catch (const std::exception& error) {
-      return kAnswered + report_own_failure(options, log, error.what());
+      report_own_failure(options, log, error.what());
+      return kAnswered + own_failure_exit(options);
     }
   };
   const int code = run_in_side_process(work, options.timeout_s + 0.5).exit_code.value_or(0) - kAnswered;
   if (code >= 0 && code <= kStopJobExit) return code;
   write_log_aside([&] { report_own_failure(options, log, "the gate crashed, or ran out of time"); });
-  return options.caller == GateOptions::Caller::kNodeProblemDetector ? kNpdUnknownExit : 0;
+  return own_failure_exit(options);
 }
 
 const CommandRegistration kGateCommand({.name = "gate",
