@@ -26,6 +26,8 @@ endforeach()
 add_library(muster_proto SHARED ${message_sources})
 target_include_directories(muster_proto SYSTEM PUBLIC "${generated}")
 target_link_libraries(muster_proto PUBLIC protobuf::libprotobuf)
+target_link_options(muster_proto PRIVATE LINKER:-Bsymbolic-functions) # spares each start thousands of lookups
+set_target_properties(muster_proto PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 install(TARGETS muster_proto LIBRARY DESTINATION "${MUSTER_LIBRARY_DIR}")
 
 add_library(muster_rpc STATIC ${service_sources})

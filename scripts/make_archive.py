@@ -66,6 +66,17 @@ def point_at(folders: list[Path], file: Path) -> None:
     output_of("patchelf", "--force-rpath", "--set-rpath", path, file)
 
 
+def forget_prefix(prefix: Path, file: Path) -> None:
+    """conda's libraries seek settings and plugins under their prefix, which on a node anyone may be able to make."""
+    built = os.fsencode(prefix)
+    nowhere = b"/proc/0".ljust(len(built), b"/")[: len(built)]
+    file.write_bytes(file.read_bytes().replace(built, nowhere))
+
+
+def is_conda(prefix: Path) -> bool:
+    return (prefix / "conda-meta").is_dir()
+
+
 def conda_notices(prefix: Path, files: set[Path]) -> dict[str, list[Path]]:
     notices = {}
     for record in prefix.glob("conda-meta/*.json"):
@@ -88,8 +99,7 @@ def debian_notices(files: set[Path]) -> dict[str, list[Path]]:
 
 def write_notices(folder: Path, prefix: Path, bundled: Iterable[Path]) -> None:
     files = {file.resolve() for file in bundled}
-    is_conda = (prefix / "conda-meta").is_dir()
-    notices = conda_notices(prefix.resolve(), files) if is_conda else debian_notices(files)
+    notices = conda_notices(prefix.resolve(), files) if is_conda(prefix) else debian_notices(files)
     if not notices:
         print("warning: no licence notices were found for the bundled libraries", file=sys.stderr)
     for package, texts in notices.items():
@@ -111,16 +121,19 @@ def bundle(stage: Path, projects: dict[str, list[Path]]) -> None:
 
     shared_copies = copy_into(shared, for_workers)
     private_copies = copy_into(private, for_others)
-    for project, (prefix, _) in projects.items():
+    for project, (home, _) in projects.items():
         private_copies += copy_into(shared / project, plugins[project])
-        copy_into(shared / "help" / project, prefix.glob(f"share/{project}/help-*.txt"))
+        copy_into(shared / "help" / project, home.glob(f"share/{project}/help-*.txt"))
     output_of("strip", "--strip-unneeded", *shared_copies, *private_copies)
     for file in workers + shared_copies:
         point_at([shared], file)
     for file in others + private_copies:
         point_at([shared, private], file)
-    notices = stage / "share/doc/muster/third-party"
-    write_notices(notices, projects["openmpi"][0], for_workers + for_others + all_plugins)
+    prefix = projects["openmpi"][0]
+    if is_conda(prefix):
+        for file in shared_copies + private_copies:
+            forget_prefix(prefix, file)
+    write_notices(stage / "share/doc/muster/third-party", prefix, for_workers + for_others + all_plugins)
 
 
 def main() -> None:
