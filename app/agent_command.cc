@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "agent/agent.h"
+#include "agent/startup_pages.h"
 #include "common/errors.h"
 #include "common/files.h"
 #include "coordinator/cli/command.h"
@@ -32,6 +33,7 @@ int run_agent(const Settings& settings, const Services& /*services*/) {
   ::pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
   const Agent agent(options);
+  release_startup_pages();
   log_line(fmt::format("{} listens on {}, {}", options.name, options.listen,
                        options.tls ? "with mutual TLS" : "without TLS"));
   int signal = 0;
