@@ -39,9 +39,12 @@ std::string folder_of(std::string_view path) {
 std::string name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 std::string path_under(std::string_view folder, std::string_view name) {
-  std::string path(folder);
+  std::string path;
+  path.reserve(folder.size() + 1 + name.size());
+  path += folder;
   if (!path.ends_with('/')) path += '/';
-  return path += name;
+  path += name;
+  return path;
 }
 
 Root::Root(std::string folder, std::string workdir) : folder_(std::move(folder)), workdir_(std::move(workdir)) {
@@ -83,8 +86,16 @@ Root::Entry Root::walk(const std::string& from, std::string_view path, int& link
 }
 
 Root::Entry Root::find(std::string_view path) const {
-  int links_left = kMostLinks;
-  return path.empty() ? Entry{} : walk("/", absolute(path), links_left);
+  const std::string whole = absolute(path);
+  if (path.empty() || whole.size() >= PATH_MAX) return {};
+  const size_t name_at = whole.rfind('/') + 1;
+  const auto [place, fresh] = walked_.try_emplace(whole.substr(0, name_at), Entry{}, kMostLinks);
+  if (fresh) place->second.first = walk("/", place->first, place->second.second);
+  const Entry& folder = place->second.first;
+  if (name_at == whole.size() || folder.kind == Kind::kLinkLoop) return folder;
+  int links_left = place->second.second;
+  return folder.kind == Kind::kFolder ? walk(folder.path, std::string_view(whole).substr(name_at), links_left)
+                                      : Entry{};
 }
 
 std::string Root::link_target(std::string_view path) const {
@@ -108,6 +119,7 @@ std::string Root::read(std::string_view path, size_t limit) const {
   if (entry.kind != Kind::kFile) return "";
   const UniqueFd file(::open(host_path(entry).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
   std::string bytes;
+  bytes.reserve(std::min<uint64_t>(entry.size, limit));
   std::array<char, 65536> block;
   while (file && bytes.size() < limit) {
     const ssize_t got = ::read(file.get(), block.data(), std::min(block.size(), limit - bytes.size()));

@@ -65,6 +65,8 @@ class Root {
   std::string workdir_;
   // An entry of a link has its target as `path`.
   mutable std::unordered_map<std::string, Entry> seen_;
+  // Where each path's folder led, and the links that were then left to follow.
+  mutable std::unordered_map<std::string, std::pair<Entry, int>> walked_;
   mutable std::unordered_map<std::string, std::vector<std::string>> listings_;
 };
 
