@@ -91,7 +91,10 @@ void share_launch_with_checks(const v1::Launch& launch, v1::Inputs& inputs) {
   const LaunchLine line = parse_launch_line(launch);
   auto& job = *inputs.mutable_job();
   if (job.workdir().empty()) job.set_workdir(line.workdir);
-  if (job.python().empty() && line.wrappers.hides_python.empty()) job.set_python(line.interpreter);
+  if (job.python().empty() && line.wrappers.hides_python.empty()) {
+    job.set_python(line.interpreter);
+    job.set_python_given(inputs.launches_size() == 1 && line.interpreter.starts_with('/'));
+  }
   if (inputs.launches_size() > 1) return;  // one node's variables are not the job's
 
   job.clear_env();

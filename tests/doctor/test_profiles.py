@@ -4,8 +4,10 @@ import re
 
 import pytest
 from lab.program import muster
+from lab.software_tree import PYTHON, SoftwareTree
 from lab.stacks import paddle_2_4
 from lab.workstation import Workstation
+from trust.guarded import start_agent
 
 PROFILE = """\
 name: ocr
@@ -65,6 +67,24 @@ def test_disk_and_limits_of_this_machine(tmp_path):
     profile = saved(tmp_path, "disk_gib: 1e9\nlimits: [{name: nofile, at_least: 1e12}]\n")
     answer = muster("doctor", "--profile", profile, "--workdir", tmp_path, "--format", "json")
     assert answer.finding("env.disk_full")["severity"] == answer.finding("env.limit_low")["severity"] == "FAIL"
+
+
+def test_a_daemon_speaks_for_its_machine_and_for_an_interpreter_that_is_named(tmp_path):
+    tree = SoftwareTree(tmp_path / "tree")
+    tree.python()
+    with start_agent() as agent:
+
+        def check(profile, *more):
+            words = ("--profile", saved(tmp_path, profile), "--only", "env.profile,env.resources", "--format", "json")
+            return muster("check", "--hosts", agent.address, *words, *more)
+
+        assert check("cpu_features: [sve, amx_bf16]").finding("env.need_missing")["severity"] == "FAIL"
+        assert check("disk_gib: 0.001").code == 3
+        assert check("disk_gib: 0.001", "--workdir", tmp_path).code == 0
+        tool = "tools: [{name: swig, at_least: 99}]"
+        launch = ("-m", "paddle.distributed.launch", "train.py")
+        assert check(tool, "--", "python3", *launch).code == 0
+        assert check(tool, "--", tree.path(PYTHON), *launch).code == 1
 
 
 @pytest.mark.parametrize(

@@ -22,25 +22,28 @@ std::string range_text(const std::string& from, const std::string& to) {
 
 class ProfileJudge {
  public:
-  ProfileJudge(const Setup& setup, const v1::Profile& profile, NodeResult& result)
-      : setup_(setup), profile_(profile), result_(result) {}
+  ProfileJudge(const Setup& setup, const v1::Profile& profile, v1::Status at_most, NodeResult& result)
+      : setup_(setup), profile_(profile), at_most_(at_most), result_(result) {}
 
-  void judge_all() {
+  void judge_machine() {
+    if (profile_.has_driver() && job_gpu_count(setup_) > 0)
+      judge_version(profile_.driver(), "the NVIDIA driver", "the loaded one", loaded_driver(setup_));
+    for (const auto& feature : profile_.cpu_features()) {
+      if (setup_.facts.cpu().threads() == 0 || has_item(setup_.facts.cpu().features(), feature)) continue;
+      find_missing({}, "a processor with " + feature, "the flags lack it", "run on a node that has it");
+    }
+  }
+
+  void judge_environment() {
     const auto& python = setup_.software.python();
     if (profile_.has_python() && setup_.has_python())
       judge_version(profile_.python(), "Python", python.path(), python.version());
-    if (profile_.has_driver() && job_gpu_count(setup_) > 0)
-      judge_version(profile_.driver(), "the NVIDIA driver", "the loaded one", loaded_driver(setup_));
     if (profile_.has_cuda() && wants_cuda()) judge_cuda();
     for (const auto& need : profile_.tools()) judge_tool(need);
     for (const auto& need : profile_.headers()) {
       if (wants_cuda() || (need.name() != "cudnn" && need.name() != "nccl")) judge_header(need);
     }
     if (setup_.has_python() && !python.version().empty()) judge_packages();
-    for (const auto& feature : profile_.cpu_features()) {
-      if (setup_.facts.cpu().threads() == 0 || has_item(setup_.facts.cpu().features(), feature)) continue;
-      find_missing({}, "a processor with " + feature, "the flags lack it", "run on a node that has it");
-    }
     if (builds()) judge_source_build(setup_, profile_, result_);
   }
 
@@ -59,7 +62,7 @@ class ProfileJudge {
                   .summary = fmt::format("the profile {} needs {}", profile_.name(), what),
                   .evidence = evidence,
                   .fix = fix},
-                 setup_.for_python());
+                 at_most_);
   }
 
   void judge_version(const v1::VersionNeed& need, const std::string& what, const std::string& place,
@@ -76,7 +79,7 @@ class ProfileJudge {
                                          allowed ? "is known to work with" : "needs", what, range),
                   .evidence = fmt::format("{} is {}", place, version),
                   .fix = other_fix.empty() ? fmt::format("install {} {}", what, range) : other_fix},
-                 setup_.for_python());
+                 at_most_);
   }
 
   // Empty when no other copy would do.
@@ -159,6 +162,7 @@ class ProfileJudge {
 
   const Setup& setup_;
   const v1::Profile& profile_;
+  v1::Status at_most_;
   NodeResult& result_;
 };
 
@@ -171,7 +175,10 @@ bool lists_needs(const v1::Profile* profile) {
 void judge_profiles(const Setup& setup, NodeResult& result) {
   if (std::ranges::none_of(setup.profiles, lists_needs)) return result.skip("no --profile lists tools or versions");
   result.examined();
-  for (const auto* profile : setup.profiles) ProfileJudge(setup, *profile, result).judge_all();
+  for (const auto* profile : setup.profiles) {
+    ProfileJudge(setup, *profile, v1::FAIL, result).judge_machine();
+    ProfileJudge(setup, *profile, setup.for_python(), result).judge_environment();
+  }
 }
 
 const CheckRegistration kProfileCheck(

@@ -93,9 +93,11 @@ std::optional<Finding> shared_memory_fault(const Setup& setup) {
 void judge_disks(const Setup& setup, NodeResult& result) {
   constexpr double kNearlyFullMib = 100;
   const auto is_workdir = [](const auto& disk) { return disk.purpose() == "workdir" && disk.total_mib() > 0; };
-  if (most_asked(setup, &v1::Profile::disk_gib) > 0 && !setup.is_tree() && !setup.job().workdir().empty() &&
+  if (most_asked(setup, &v1::Profile::disk_gib) > 0 && !setup.is_tree() &&
       std::ranges::none_of(setup.facts.disks(), is_workdir)) {
-    result.not_measured(fmt::format("the job's folder {} is not there", printable(setup.job().workdir())));
+    const std::string folder = printable(setup.job().workdir());
+    result.not_measured(folder.empty() ? "the profile's disk_gib is of the job's folder, so name that with --workdir"
+                                       : fmt::format("the job's folder {} is not there", folder));
   }
   for (const auto& disk : setup.facts.disks()) {
     if (disk.purpose() == "shm" || disk.total_mib() <= 0) continue;
