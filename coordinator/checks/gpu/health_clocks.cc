@@ -9,8 +9,9 @@ namespace {
 using Activity = v1::GpuActivity;
 
 // The samples of the first reading in which the event lasted; empty when there is none.
-std::string lasting_event(const HealthCase& health, uint32_t (Activity::*event)() const) {
+std::string lasting_event(const HealthCase& health, uint32_t (Activity::*event)() const, bool only_loaded = false) {
   for (const auto& activity : health.subject.history->activities) {
+    if (only_loaded && activity.loaded_samples() < 3) continue;
     const unsigned active = (activity.*event)();
     const unsigned base = activity.loaded_samples() > 0 ? activity.loaded_samples() : activity.samples();
     if (active < 3 || active < base * health.limits.throttled_share()) continue;
@@ -36,8 +37,8 @@ std::optional<Finding> hardware_slowdown(const HealthCase& health) {
                    .fix = "check the power supplies, their feeds and the GPU's power cables"};
   }
   // This one also shows for a moment whenever the clocks change, so it counts only under load.
-  const auto evidence = lasting_event(health, &Activity::hardware_slowdown_samples);
-  if (evidence.empty() || !health.subject.history->seen_under_load()) return std::nullopt;
+  const auto evidence = lasting_event(health, &Activity::hardware_slowdown_samples, /*only_loaded=*/true);
+  if (evidence.empty()) return std::nullopt;
   return Finding{.id = "gpu.hardware_slowdown",
                  .summary = "the hardware cuts the GPU's clocks",
                  .evidence = "hardware slowdown was " + evidence,

@@ -31,7 +31,8 @@ void report_slow_part(const PeerNode& node, const SomePaths& paths, Finding find
   finding.evidence = fmt::format("from GPU {} to GPU {}, {}", node.gpus[best.from].gpu->index(),
                                  node.gpus[best.to].gpu->index(), best.judged.evidence);
   if (paths.size() > 1) finding.evidence += fmt::format("; that is the best of {} paths", paths.size());
-  finding.action = best.judged.wants_retest ? v1::RETEST : v1::DRAIN;
+  finding.action = best.judged.like_its_peers ? v1::FIX : v1::DRAIN;
+  if (best.judged.wants_retest) finding.action = v1::RETEST;
   result.find(std::move(finding));
 }
 

@@ -6,6 +6,8 @@
 #include <map>
 #include <optional>
 
+#include "coordinator/checks/gpu/health_history.h"
+
 namespace muster {
 namespace {
 
@@ -84,8 +86,12 @@ v1::PeerCopyTask plan_peer_copies(unsigned gpus, bool alone) {
 std::vector<PeerPaths> judge_paths(const RunView& run, const std::vector<PeerNode>& nodes) {
   std::vector<PeerPaths> all;
   std::vector<Rate> rates;
+  const auto intruders = find_intruders(run);
   for (const auto& node : nodes) {
-    for (const auto& path : all.emplace_back(measured_paths(node))) rates.push_back(path.rate);
+    for (auto& path : all.emplace_back(measured_paths(node))) {
+      for (const unsigned end : {path.from, path.to}) path.rate.warn_at_most |= intruders.contains(node.gpus[end].uuid);
+      rates.push_back(path.rate);
+    }
   }
   auto judged = judge_rates(run, kGpuP2p, rates);
   auto next = judged.begin();

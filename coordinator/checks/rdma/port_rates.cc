@@ -34,6 +34,11 @@ class UsualOfLikePorts {
     return {on_node_.at(node_key(each)).usual(), "the node's other ports of this model", !each.gpu.empty()};
   }
 
+  bool is_same_on_all_nodes(const RailPort& each) const {
+    const auto& rail = on_rail_.at(rail_key(each));
+    return rail.total() > 1 && rail.unanimous();
+  }
+
  private:
   static std::string rail_key(const RailPort& each) {
     return fmt::format("{}/{}/{}", each.port->board(), each.rail, each.node->fingerprint().cpu().model());
@@ -46,8 +51,11 @@ class UsualOfLikePorts {
   std::map<std::string, Tally<double>> on_node_;
 };
 
-void judge_port_rate(const RailPort& each, const UsualValue& usual, bool from_policy, ResultDraft& result) {
+void judge_port_rate(const RailPort& each, const UsualOfLikePorts& rates, const v1::ExpectedRdma& row,
+                     ResultDraft& result) {
   const auto& port = *each.port;
+  const bool from_policy = row.has_rate_gbit();
+  const auto usual = from_policy ? UsualValue{row.rate_gbit(), "the policy", true} : rates.of(each, port.rate_gbit());
   const bool low = port.rate_gbit() < usual.value;
   const bool one_lane = !is_roce(port) && port.width_and_speed().starts_with("1X ") && !from_policy;
   if (!low && !one_lane) return;
@@ -60,7 +68,7 @@ void judge_port_rate(const RailPort& each, const UsualValue& usual, bool from_po
        .evidence = fmt::format("{} Gbit/s ({}), {}", port.rate_gbit(), port.width_and_speed(),
                                low ? fmt::format("against {} from {}", usual.value, usual.source) : "on one lane"),
        .fix = fmt::format("reseat or replace the cable of {}, and check its switch port's speed", port_name(port)),
-       .action = v1::DRAIN});
+       .action = rates.is_same_on_all_nodes(each) ? v1::FIX : v1::DRAIN});
 }
 
 void judge_adapter_link(const RailPort& each, double gbit, const UsualValue& usual, ResultDraft& result) {
@@ -93,11 +101,7 @@ void assess_rdma_rates(const RunView& run, Assessment& out) {
     auto& result = out.add({ports.front().node->name()});
     double total_gbit = 0;
     for (const auto& each : ports) {
-      const auto row = expected.of_port(each);
-      judge_port_rate(each,
-                      row.has_rate_gbit() ? UsualValue{row.rate_gbit(), "the policy", true}
-                                          : rates.of(each, each.port->rate_gbit()),
-                      row.has_rate_gbit(), result);
+      judge_port_rate(each, rates, expected.of_port(each), result);
       if (const auto gbit = pcie_gbit(*each.port)) judge_adapter_link(each, *gbit, links.of(each, *gbit), result);
       total_gbit += each.jobs ? each.port->rate_gbit() : 0;
     }

@@ -44,9 +44,30 @@ struct PortPeers {
   bool most_of_the_others(size_t count) const { return 2 * count > nodes - 1; }
 };
 
+bool awaits_subnet_manager(const RailPort& each) {
+  return !each.active() && each.port->physical_state() == "LinkUp" && !is_roce(*each.port);
+}
+
+// What the nodes of one row of the policy have. Where several all lack the same, the row or the fabric is at fault.
+struct PolicyNodes {
+  size_t nodes = 0;
+  size_t most_active = 0;
+  std::set<std::string> names_found;
+
+  void add(const v1::ExpectedRdma& row, const RailPorts& ports) {
+    ++nodes;
+    most_active = std::max<size_t>(most_active, std::ranges::count_if(ports, &RailPort::active));
+    for (const auto& name : row.ports()) {
+      const auto has_it = [&](const RailPort& each) { return is_named(*each.port, name); };
+      if (std::ranges::any_of(ports, has_it)) names_found.insert(name);
+    }
+  }
+  v1::Action action(bool another_has_it) const { return nodes == 1 || another_has_it ? v1::DRAIN : v1::FIX; }
+};
+
 Finding port_down(const RailPort& each, v1::Status severity, const std::string& why) {
   const auto& port = *each.port;
-  const bool unmanaged = port.physical_state() == "LinkUp" && !is_roce(port);
+  const bool unmanaged = awaits_subnet_manager(each);
   const bool disabled = port.physical_state() == "Disabled" && !is_roce(port);
   const std::string name = port_name(port);
   return {.id = "net.rdma_port_down",
@@ -77,17 +98,18 @@ class NodePortJudge {
   NodePortJudge(const RunView& run, const v1::Node& node, const RailPorts& ports, ResultDraft& result)
       : run_(run), node_(node), ports_(ports), result_(result) {}
 
-  void against_policy(const v1::ExpectedRdma& row) {
+  void against_policy(const v1::ExpectedRdma& row, const PolicyNodes& all) {
     for (const auto& name : row.ports()) {
       const auto named = named_ports(name);
-      if (named.empty()) report(ports_missing(node_, v1::FAIL, v1::DRAIN, "the policy lists " + in_quotes(name)));
+      const v1::Action action = all.action(all.names_found.contains(name));
+      if (named.empty()) report(ports_missing(node_, v1::FAIL, action, "the policy lists " + in_quotes(name)));
       if (ports_all_down(named)) report(port_down(named.front(), v1::FAIL, "the policy lists it"));
     }
-    const size_t active =
-        std::count_if(ports_.begin(), ports_.end(), [](const RailPort& each) { return each.active(); });
+    const size_t active = std::ranges::count_if(ports_, &RailPort::active);
+    const size_t cabled = active + std::ranges::count_if(ports_, awaits_subnet_manager);
     if (active < row.active_ports() && result_.findings().empty()) {
       report(ports_missing(
-          node_, v1::FAIL, v1::DRAIN,
+          node_, v1::FAIL, cabled < row.active_ports() ? all.action(all.most_active > active) : v1::FIX,
           fmt::format("{} active, and the policy expects {}", count_of(active, "port"), row.active_ports())));
     }
   }
@@ -125,7 +147,7 @@ class NodePortJudge {
       if (each.active()) continue;
       if (counter_value(each.port->counters(), "link_downed").value_or(0) > 0) {
         report(port_down(each, v1::WARN, "it has been up since its counters were cleared"));
-      } else if (each.jobs && each.port->physical_state() == "LinkUp" && !is_roce(*each.port)) {
+      } else if (each.jobs && awaits_subnet_manager(each)) {
         report(port_down(each, v1::WARN, "it is cabled"));
       }
     }
@@ -144,8 +166,9 @@ class NodePortJudge {
   }
 
   Finding no_device_file(const RailPort& each) const {
+    const bool has_jobs_mounts = run_.inputs().local() || run_.inputs().within_job();
     return {.id = "net.rdma_no_device_file",
-            .severity = run_.inputs().local() ? v1::FAIL : v1::WARN,  // a daemon's mounts are not the job's
+            .severity = has_jobs_mounts ? v1::FAIL : v1::WARN,
             .nodes = {node_.name()},
             .summary = "active RDMA ports cannot be opened, so NCCL would fall back to sockets",
             .evidence = fmt::format("{} has no file under /dev/infiniband", each.port->device()),
@@ -203,6 +226,11 @@ void assess_rdma_ports(const RunView& run, Assessment& out) {
     ports[own.front().node] = own;
   }
 
+  std::map<const v1::ExpectedRdma*, PolicyNodes> by_row;
+  for (const auto* node : run.nodes()) {
+    for (const auto* row : expected.of_node(*node)) by_row[row].add(*row, ports.at(node));
+  }
+
   Nodes without;
   for (const auto* node : run.nodes()) {
     const RailPorts& own = ports.at(node);
@@ -213,7 +241,7 @@ void assess_rdma_ports(const RunView& run, Assessment& out) {
     }
     auto& result = out.add({node->name()});
     NodePortJudge judge(run, *node, own, result);
-    for (const auto* row : rows) judge.against_policy(*row);
+    for (const auto* row : rows) judge.against_policy(*row, by_row.at(row));
     if (!own.empty()) judge.against_peers(peers.at(PortPeers::kind_of(*node)));
     judge.alone();
     if (ports_in_use(own) == 0) result.skip("the job has no active RDMA port");

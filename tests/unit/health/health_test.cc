@@ -73,6 +73,16 @@ TEST(GpuHealth, APassingSlowdownIsNoFault) {
   };
   EXPECT_THAT(health_of({fake_node(0, 1)}, slowed(3)), IsEmpty());
   EXPECT_THAT(health_of({fake_node(0, 1)}, slowed(12)), ElementsAre("FAIL gpu.hardware_slowdown n0 DRAIN"));
+
+  FakeFleet fleet({fake_node(0, 1)});
+  fleet.answer<v1::ReadKernelLogTask>([](const auto&, const auto&) { return succeeded(v1::KernelLog()); });
+  answer_readings(fleet, [](const v1::Task& task, int, v1::GpuReading& reading) {
+    if (task.check() != "gpu.xid") return;
+    reading.mutable_activity()->set_samples(3);
+    reading.mutable_activity()->set_loaded_samples(0);
+    reading.mutable_activity()->set_hardware_slowdown_samples(3);
+  });
+  EXPECT_THAT(finding_lines(fleet.check({"gpu.health", "gpu.xid"})), IsEmpty()) << "as the clocks fall after the load";
 }
 
 TEST(GpuHealth, AStreamOfCorrectedErrorsWarns) {

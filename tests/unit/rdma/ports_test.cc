@@ -91,11 +91,31 @@ TEST_F(RdmaPorts, ThePolicyJudgesANodeThatIsAlone) {
   EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
 }
 
+TEST_F(RdmaPorts, APolicyThatNoNodeMeetsDrainsNone) {
+  build(2, 2);
+  const auto on_both = ElementsAre("net.rdma_port_missing FAIL FIX n0", "net.rdma_port_missing FAIL FIX n1");
+  auto& row = *inputs_.mutable_policy()->add_rdma();
+  row.add_ports("mlx5_9");
+  EXPECT_THAT(run("net.rdma_ports"), on_both);
+  row.clear_ports();
+  row.set_active_ports(3);
+  EXPECT_THAT(run("net.rdma_ports"), on_both);
+  row.set_active_ports(2);
+  machines_[1].write_port("mlx5_0", "state", "2: INIT");
+  EXPECT_THAT(run("net.rdma_ports"), testing::Each(HasSubstr("FAIL FIX n1")));
+  machines_[1].take_down("mlx5_0");
+  EXPECT_THAT(run("net.rdma_ports"), testing::Contains("net.rdma_port_missing FAIL DRAIN n1"));
+}
+
 TEST_F(RdmaPorts, AContainerNeedsTheVerbsFileAndNoOther) {
   build(1, 1);
   inputs_.set_local(true);
   machines_[0].write("sys/class/infiniband_verbs/uverbs0/ibdev", "mlx5_0");
   machines_[0].write("dev/null", "");
+  EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_no_device_file FAIL FIX n0"));
+  inputs_.set_local(false);
+  EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_no_device_file WARN FIX n0"));
+  inputs_.set_within_job(true);
   EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_no_device_file FAIL FIX n0"));
   machines_[0].write("dev/infiniband/uverbs0", "");
   EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
@@ -114,7 +134,10 @@ TEST_F(RdmaPorts, ARailThatIsSlowerEverywhereIsSlowOnlyByThePolicy) {
   for (const auto& machine : machines_) machine.write_port("mlx5_1", "rate", "200 Gb/sec (4X HDR)");
   EXPECT_THAT(run("net.rdma_rates"), IsEmpty());
   inputs_.mutable_policy()->add_rdma()->set_rate_gbit(400);
-  EXPECT_THAT(run("net.rdma_rates"), testing::SizeIs(2));
+  EXPECT_THAT(run("net.rdma_rates"),
+              ElementsAre("net.rdma_port_slow FAIL FIX n0 mlx5_1:1", "net.rdma_port_slow FAIL FIX n1 mlx5_1:1"));
+  machines_[0].write_port("mlx5_1", "rate", "400 Gb/sec (4X NDR)");
+  EXPECT_THAT(run("net.rdma_rates"), ElementsAre("net.rdma_port_slow FAIL DRAIN n1 mlx5_1:1"));
 }
 
 TEST_F(RdmaPorts, ManySlowerPortsMayBeSoByDesign) {

@@ -121,6 +121,16 @@ TEST(GpuP2p, NamesASlowLinkAndASlowNode) {
   EXPECT_EQ(finding_with_id(record, "gpu.p2p_slow_link").component(), "GPU 1 to GPU 3");
 }
 
+TEST(GpuP2p, APolicyRateThatNoNodeReachesDrainsNone) {
+  FakeFleet fleet = wired_fleet(fake_nodes(2, 4));
+  auto& rate = *fleet.inputs().mutable_policy()->add_rates();
+  rate.set_check("gpu.p2p");
+  rate.set_measurement("nvlink");
+  rate.set_value(900);
+  EXPECT_THAT(finding_lines(fleet.check({"gpu.p2p"})),
+              testing::ElementsAre("FAIL gpu.p2p_slow_node n0 FIX", "FAIL gpu.p2p_slow_node n1 FIX"));
+}
+
 TEST(GpuP2p, MixedLayoutsAreHealthy) {
   EXPECT_THAT(finding_lines(copy_between(pcie_server(), wire_by_pcie)), IsEmpty());
 
