@@ -46,8 +46,9 @@ void find_duplicates(const Rail& rail, ResultDraft& result) {
   }
 }
 
-// A job whose ranks choose among several networks gets by without one of them.
-void find_absent_nodes(const RunView& run, const Rail& rail, ResultDraft& result) {
+// A job whose ranks choose among several networks gets by without one of them. But the collectives run on the first,
+// so a node that is not on that goes untested.
+void report_absent_nodes(const RunView& run, const Rail& rail, bool is_first, Assessment& out) {
   if (rail.ends.size() == run.nodes().size()) return;
   std::unordered_set<std::string> stacks;
   for (const auto* ends : {&rail.ends, &rail.duplicates}) {
@@ -58,29 +59,29 @@ void find_absent_nodes(const RunView& run, const Rail& rail, ResultDraft& result
     const auto& interfaces = node->fingerprint().interfaces();
     const auto same = std::ranges::find_if(interfaces, [&](const auto& each) { return each.name() == rail.name; });
     if (same != interfaces.end() && !same->up()) {
-      result.find(link_down(rail, {node, &*same}));
+      out.add({node->name()}, {.component = rail.name}).find(link_down(rail, {node, &*same}));
       continue;
     }
     const bool named = std::ranges::count(run.inputs().rails(), rail.name) > 0;
     if (named && same == interfaces.end()) continue;  // net.no_such_interface says so
-    result.find({.id = "net.not_on_rail",
-                 .severity = named ? v1::FAIL : v1::WARN,
-                 .nodes = {node->name()},
-                 .summary = fmt::format("has no address on the network of {}", rail.name),
-                 .evidence = fmt::format("{}; {} has {}", interfaces_of(*node), rail.ends.front().node->name(),
-                                         rail.ends.front().address),
-                 .fix = "give the node an address there, or name the job's networks with --rails"});
+    out.add({node->name()}, {.component = rail.name})
+        .find({.id = "net.not_on_rail",
+               .severity = named ? v1::FAIL : (is_first ? v1::ERROR : v1::WARN),
+               .nodes = {node->name()},
+               .summary = fmt::format("has no address on the network of {}", rail.name),
+               .evidence = fmt::format("{}; {} has {}", interfaces_of(*node), rail.ends.front().node->name(),
+                                       rail.ends.front().address),
+               .fix = "give the node an address there, or name the job's networks with --rails"});
   }
 }
 
 }  // namespace
 
-void find_rail_faults(const RunView& run, const Rail& rail, ResultDraft& result) {
+void find_rail_faults(const Rail& rail, ResultDraft& result) {
   for (const auto& end : rail.ends) {
     if (!end.interface->up()) result.find(link_down(rail, end));
   }
   find_duplicates(rail, result);
-  find_absent_nodes(run, rail, result);
 }
 
 void assess_rail_settings(const RunView& run, const std::vector<Rail>& rails, Assessment& out) {
@@ -92,6 +93,7 @@ void assess_rail_settings(const RunView& run, const std::vector<Rail>& rails, As
                .evidence = interfaces_of(*nodes.front()),
                .fix = "name an interface that exists; where its name differs between nodes, list all the names"});
   }
+  for (const auto& rail : rails) report_absent_nodes(run, rail, &rail == rails.data(), out);
   if (!rails.empty() || run.nodes().size() < 2) return;
   out.add(names_of(run.nodes()))
       .find({.id = "net.no_shared_network",

@@ -8,10 +8,10 @@
 
 namespace muster {
 
-// Links that are down, addresses that two nodes claim, and nodes that are not on the rail.
-void find_rail_faults(const RunView& run, const Rail& rail, ResultDraft& result);
+// Links that are down, and addresses that two nodes claim.
+void find_rail_faults(const Rail& rail, ResultDraft& result);
 
-// Names that select nothing, and nodes that share no network. Adds no result when all is well.
+// Names that select nothing, and nodes that lack a rail or share none. Adds no result when all is well.
 void assess_rail_settings(const RunView& run, const std::vector<Rail>& rails, Assessment& out);
 
 }  // namespace muster

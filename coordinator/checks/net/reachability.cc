@@ -106,7 +106,7 @@ Finding blocked_paths(const Rail& rail, const Blockage& blockage) {
           .in_doubt = sides.to_leave_out};
 }
 
-void assess_rail_reach(const RunView& run, const Rail& rail, const ReachEvidence& evidence, Assessment& out) {
+void assess_rail_reach(const Rail& rail, const ReachEvidence& evidence, Assessment& out) {
   auto& result = add_rail_result(rail, evidence, out);
   double tried = 0;
   double failed = 0;
@@ -120,7 +120,7 @@ void assess_rail_reach(const RunView& run, const Rail& rail, const ReachEvidence
   if (rail.ends.size() > kAllPairsReached) result.note("a sample of the pairs, which differs from run to run");
   if (rail.loopback) result.note("the agents share one network stack, so no link was tested");
 
-  find_rail_faults(run, rail, result);
+  find_rail_faults(rail, result);
   const auto blockage = find_blockage(rail, evidence, Obstacle::kNoConnection);
   for (const auto& blocked : blockage.nodes) result.find(unreachable_node(rail, blocked));
   if (!blockage.paths.empty()) result.find(blocked_paths(rail, blockage));
@@ -131,7 +131,7 @@ void assess_reach(const RunView& run, Assessment& out) {
   assess_rail_settings(run, rails, out);
   if (skip_without_rails(run, rails, out)) return;
   const ReachEvidence evidence(run);
-  for (const auto& rail : rails) assess_rail_reach(run, rail, evidence, out);
+  for (const auto& rail : rails) assess_rail_reach(rail, evidence, out);
   for (const auto* node : run.nodes()) {
     const auto* trial = evidence.trial(*node);
     if (trial != nullptr && evidence.result(*node) == nullptr) out.add({node->name()}).task_failed(*trial);

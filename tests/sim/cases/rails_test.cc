@@ -113,6 +113,15 @@ TEST(Rails, FaultsThatTheFingerprintsShow) {
                                                 "FAIL net.duplicate_address n5,n6 FIX"));
 }
 
+TEST(Rails, ANodeThatTheCollectivesCannotReachIsNotReady) {
+  auto world = calm({.nodes = 4});
+  interface_of(world, 3).set_name("ens5");
+  interface_of(world, 3).set_addresses(0, "192.168.9.4/24");
+  const v1::Record record = simulate(world).record;
+  EXPECT_THAT(finding_lines(record), testing::Contains("ERROR net.not_on_rail n3 FIX"));
+  EXPECT_EQ(record.ready_hosts(), "n[0-2]");
+}
+
 TEST(Rails, ContainersWithOneAddressShareNoNetwork) {
   auto world = calm({.nodes = 2});
   for (const unsigned node : {0, 1}) interface_of(world, node).set_addresses(0, "172.17.0.2/16");
