@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <cerrno>
 #include <csignal>
 #include <system_error>
 #include <thread>
 
+#include "common/files.h"
 #include "common/text.h"
 
 namespace muster {
@@ -58,6 +60,16 @@ std::string HelperProgram::complaint() const {
   const ssize_t got = ::pread(errors_.get(), tail.data(), tail.size(), std::max<off_t>(0, status.st_size - kLongest));
   tail.resize(std::max<ssize_t>(got, 0));
   return printable(join(split(tail, "\r\n"), "; "));
+}
+
+HelperAnswer ask_helper(const std::vector<std::string>& words, const Patience& patience) {
+  const UniqueFd output(::memfd_create("muster-output", MFD_CLOEXEC));
+  const HelperProgram program(words, output);
+  const auto code = program.await_exit(patience);
+  auto bytes = read_system_file("/proc/self/fd/" + std::to_string(output.get()));
+  if (!bytes)
+    throw std::system_error(errno, std::generic_category(), "cannot read what " + printable(words[0]) + " says");
+  return {.code = code, .output = *std::move(bytes), .complaint = program.complaint()};
 }
 
 }  // namespace muster

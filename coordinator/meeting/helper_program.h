@@ -31,4 +31,14 @@ class HelperProgram {
   UniqueFd errors_;
 };
 
+struct HelperAnswer {
+  // Empty when it did not end in time.
+  std::optional<int> code;
+  std::string output;
+  std::string complaint;
+};
+
+// Runs one to its end. Throws std::system_error.
+HelperAnswer ask_helper(const std::vector<std::string>& words, const Patience& patience);
+
 }  // namespace muster

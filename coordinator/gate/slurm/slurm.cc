@@ -1,7 +1,6 @@
 #include "coordinator/gate/slurm/slurm.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,7 +10,6 @@
 
 #include "common/child_process.h"
 #include "common/errors.h"
-#include "common/files.h"
 #include "common/text.h"
 #include "coordinator/inputs/host_list.h"
 #include "coordinator/meeting/helper_program.h"
@@ -42,20 +40,17 @@ Slurm::Slurm(Patience patience) : patience_(patience) {
 
 std::string Slurm::ask(const std::vector<std::string>& words) const {
   constexpr double kLongestCall = 15;
-  const UniqueFd output(::memfd_create("muster-slurm", MFD_CLOEXEC));
-  std::optional<HelperProgram> program;
+  HelperAnswer answer;
   try {
-    program.emplace(words, output);
+    answer = ask_helper(words, patience_.at_most(kLongestCall));
   } catch (const std::system_error& error) {
     if (error.code() == std::errc::no_such_file_or_directory) throw NoSlurmCommand(error.what());
     throw;
   }
-  const auto code = program->await_exit(patience_.at_most(kLongestCall));
-  if (!code) throw std::runtime_error(words[0] + " did not answer in time");
-  std::string text = read_system_file(fmt::format("/proc/self/fd/{}", output.get())).value_or("");
-  if (*code == 0) return text;
-  const std::string complaint = program->complaint();
-  throw std::runtime_error(fmt::format("{} failed: {}", words[0], complaint.empty() ? in_quotes(text) : complaint));
+  if (!answer.code) throw std::runtime_error(words[0] + " did not answer in time");
+  if (*answer.code == 0) return answer.output;
+  const std::string cause = answer.complaint.empty() ? in_quotes(answer.output) : answer.complaint;
+  throw std::runtime_error(fmt::format("{} failed: {}", words[0], cause));
 }
 
 std::vector<SlurmNode> Slurm::all_nodes() const {

@@ -1,14 +1,12 @@
 #include "coordinator/serve/nodes/scheduler.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <system_error>
 
 #include "common/errors.h"
-#include "common/files.h"
 #include "common/text.h"
+#include "common/text_encoding.h"
 #include "coordinator/inputs/host_list.h"
 #include "coordinator/meeting/helper_program.h"
 #include "coordinator/serve/nodes/kubernetes.h"
@@ -19,17 +17,15 @@ namespace {
 constexpr double kSchedulerSeconds = 30;
 
 std::string output_of(const std::string& name, const std::vector<std::string>& words, const std::atomic<bool>& cancel) {
-  constexpr size_t kMostOutputMib = 16;
-  const UniqueFd output(::memfd_create("muster-output", MFD_CLOEXEC));
   try {
-    const HelperProgram program(words, output);
-    const auto code = program.await_exit(Patience::of(kSchedulerSeconds, &cancel));
-    if (!code) throw InputError(fmt::format("{} gave no answer in {:g} s", name, kSchedulerSeconds));
-    if (*code != 0) throw InputError(fmt::format("{} ended with {}: {}", name, *code, program.complaint()));
+    const HelperAnswer answer = ask_helper(words, Patience::of(kSchedulerSeconds, &cancel));
+    if (!answer.code) throw InputError(fmt::format("{} gave no answer in {:g} s", name, kSchedulerSeconds));
+    if (*answer.code != 0) throw InputError(fmt::format("{} ended with {}: {}", name, *answer.code, answer.complaint));
+    if (auto text = decode_text(answer.output)) return *std::move(text);
+    throw InputError(name + " prints no text");
   } catch (const std::system_error& error) {
     throw InputError(error.what());
   }
-  return read_text_file(fmt::format("/proc/self/fd/{}", output.get()), kMostOutputMib);
 }
 
 Occupancy ask_slurm(const std::atomic<bool>& cancel) {
