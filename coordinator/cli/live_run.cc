@@ -9,6 +9,7 @@
 #include "coordinator/cli/process_setup.h"
 #include "coordinator/cli/run_options.h"
 #include "coordinator/cli/ssh_options.h"
+#include "coordinator/run/nodes_in_use.h"
 
 namespace muster {
 namespace {
@@ -48,6 +49,7 @@ LiveRun::LiveRun(const Settings& settings, const Services& services, v1::Inputs 
   sockets_.reset();  // they are connected, and a killed run should leave nothing behind
   engine_ = std::make_unique<Engine>(*fleet_, record_, std::move(observer));
   engine_->take_fingerprints(lent.jobs);
+  leave_out_nodes_in_use(record_);
 }
 
 LiveRun::~LiveRun() {

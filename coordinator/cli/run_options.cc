@@ -150,7 +150,7 @@ v1::Inputs inputs_of(const Settings& settings) {
   inputs.set_skip_busy(settings.choice("busy", {"error", "wait", "skip"}) == "skip");
   read_devices(settings, inputs);
   read_job(settings, inputs);
-  for (const auto& rail : settings.list("rails")) inputs.add_rails(printable(rail));
+  read_rails(settings, *inputs.mutable_rails());
   if (const auto gpus = expected_gpus_of(settings)) inputs.set_expect_gpus(*gpus);
   if (const auto path = settings.text("topology")) read_topology(*path, inputs);
   apply_judging_flags(settings, inputs);
@@ -162,6 +162,10 @@ v1::Inputs remote_inputs_of(Settings settings) {
   for (const char* flag : {"hostfile", "local", "peers"}) settings.erase(flag);
   settings.set("hosts", {}, Settings::Source::kFlag, "--hosts");
   return inputs_of(settings);
+}
+
+void read_rails(const Settings& settings, google::protobuf::RepeatedPtrField<std::string>& rails) {
+  for (const auto& rail : settings.list("rails")) rails.Add(printable(rail));
 }
 
 }  // namespace muster

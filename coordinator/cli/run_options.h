@@ -39,4 +39,6 @@ void apply_judging_flags(const Settings& settings, v1::Inputs& inputs);
 // From --expect-gpus.
 std::optional<uint32_t> expected_gpus_of(const Settings& settings);
 
+void read_rails(const Settings& settings, google::protobuf::RepeatedPtrField<std::string>& rails);
+
 }  // namespace muster

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <future>
 #include <string>
+#include <vector>
 
 #include "coordinator/gate/gate_options.h"
 #include "coordinator/gate/slurm/slurm.h"
@@ -38,8 +40,11 @@ struct Gate {
   Patience patience;
 };
 
+// The job's nodes, which Slurm is asked for while the source opens.
+using ShownNodes = std::future<std::vector<SlurmNode>>;
+
 // Each returns the exit code, and throws for Muster's own failure.
-int gate_slurm_controller(const Gate& gate);
+int gate_slurm_controller(const Gate& gate, ShownNodes shown);
 int gate_slurm_prolog(const Gate& gate);
 int gate_slurm_health(const Gate& gate);
 int gate_node_problem_detector(const Gate& gate);

@@ -7,6 +7,15 @@
 #include "common/text.h"
 
 namespace muster {
+namespace {
+
+// Once the run's time is over, every task fails through no fault of its node's.
+bool is_nodes_own_error(const v1::Finding& finding, const v1::Record& record) {
+  if (finding.id() == "agent.busy" || finding.id() == "muster.starved") return false;
+  return finding.id().starts_with("agent.") || record.evidence().seconds() < record.inputs().timeout_s();
+}
+
+}  // namespace
 
 NodeFaults stored_faults(const v1::NodeStanding& standing, const std::vector<std::string>& checks) {
   NodeFaults faults;
@@ -55,7 +64,7 @@ Ruling ruling_of(const v1::Record& record) {
     for (const auto& node : finding.nodes()) {
       const NodeFault fault{finding, record.inputs().level()};
       if (finding.action() == v1::DRAIN) ruling.culprits[node].push_back(fault);
-      if (is_error && finding.id() != "agent.busy") ruling.unchecked[node].push_back(fault);
+      if (is_error && is_nodes_own_error(finding, record)) ruling.unchecked[node].push_back(fault);
     }
   }
   for (auto& [node, faults] : ruling.culprits) put_gravest_first(faults);

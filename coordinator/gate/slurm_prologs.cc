@@ -1,7 +1,7 @@
 // PrologSlurmctld, which checks the job's nodes together, and Prolog, which answers for one.
 #include <fmt/core.h>
 
-#include <future>
+#include <algorithm>
 
 #include "common/text.h"
 #include "coordinator/gate/drains.h"
@@ -17,9 +17,8 @@ int stop_job(const Gate& gate) {
   return gate.options.dry_run ? 0 : kStopJobExit;
 }
 
-Ruling controllers_ruling(const Gate& gate) {
+Ruling controllers_ruling(const Gate& gate, ShownNodes shown) {
   try {
-    auto shown = std::async(std::launch::async, [&] { return gate.slurm.nodes(gate.options.nodes); });
     gate.source.clear_way(gate.options.nodes);
     const auto nodes = shown.get();
     const Ruling stored = stored_ruling(gate, nodes, whole_nodes(nodes));
@@ -36,7 +35,8 @@ Ruling prologs_stored_ruling(const Gate& gate) {
     return ruling_of(gate.source.standings(standing_query(gate, unasked)), gate.options.heeded_checks);
   auto allocations = whole_nodes(unasked);
   const auto gpus = parse_gpu_indices(slurm_variable("SLURM_JOB_GPUS"));
-  if (!gpus.empty()) allocations[0].set_expect_gpus(parse_number<uint32_t>(gpus.back()).value_or(0) + 1);
+  const unsigned jobs_count = gpus.empty() ? 0 : parse_number<uint32_t>(gpus.back()).value_or(0) + 1;
+  allocations[0].set_expect_gpus(std::max(jobs_count, sites_gpu_count(gate)));
   return stored_ruling(gate, unasked, allocations);
 }
 
@@ -53,8 +53,8 @@ int prolog_without_slurm(const Gate& gate, Ruling ruling) {
 
 }  // namespace
 
-int gate_slurm_controller(const Gate& gate) {
-  Ruling ruling = controllers_ruling(gate);
+int gate_slurm_controller(const Gate& gate, ShownNodes shown) {
+  Ruling ruling = controllers_ruling(gate, std::move(shown));
   say_ruling(gate, ruling);
   const auto choice = gate.options.on_inconclusive;
   const bool is_tolerated = ruling.verdict == v1::INCONCLUSIVE && choice == OnInconclusive::kRun;

@@ -84,10 +84,11 @@ void add_past_of_node(const Database& database, const std::string& node, const v
 
 }  // namespace
 
-History::History(const std::filesystem::path& file, Access access, const std::optional<Retention>& retention)
-    : database_(std::make_unique<Database>(file, access == Access::kWrite)) {
-  if (!retention || access != Access::kWrite) return;
-  const std::string limits = fmt::format("{} {}", retention->keep_s, retention->record_bytes);
+History::History(const std::filesystem::path& file, Access access)
+    : database_(std::make_unique<Database>(file, access == Access::kWrite)) {}
+
+void History::set_retention(const Retention& retention) {
+  const std::string limits = fmt::format("{} {}", retention.keep_s, retention.record_bytes);
   if (recall(kRetentionKey) != limits) remember(kRetentionKey, limits);
 }
 
@@ -107,10 +108,11 @@ void History::add(const v1::Record& record) {
   const v1::RunSummary summary = summary_of_run(record);
   const int64_t started = unix_seconds(summary.started());
   const Retention limits = retention();
-  // A run from a clock that is far ahead must not take the rest with it.
-  const int64_t oldest = std::min(started, seconds_now()) - static_cast<int64_t>(limits.keep_s);
 
   Transaction transaction(*database_, Transaction::Kind::kWrite);
+  // A run from a clock that is far ahead must not take the rest with it.
+  const int64_t last_started = database_->number("SELECT started FROM runs ORDER BY run DESC LIMIT 1");
+  const int64_t oldest = std::min({started, last_started, seconds_now()}) - static_cast<int64_t>(limits.keep_s);
   if (database_->number("SELECT 1 FROM runs WHERE run_id = ?", {summary.run_id()}) != 0) return;
   // The old goes first, so that a full file has room for the new.
   database_->execute("DELETE FROM runs WHERE started < ?", {oldest});

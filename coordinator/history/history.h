@@ -25,11 +25,14 @@ class History {
  public:
   enum class Access { kRead, kWrite };
 
-  // kWrite makes the file if there is none. A retention stays with the file, and holds for all who add to it.
-  History(const std::filesystem::path& file, Access access, const std::optional<Retention>& retention = {});
+  // kWrite makes the file if there is none.
+  History(const std::filesystem::path& file, Access access);
   History(const History&) = delete;
   History& operator=(const History&) = delete;
   ~History();
+
+  // It stays with the file, and holds for all who add to it.
+  void set_retention(const Retention& retention);
 
   // Stores a judged run, which is on the disk when this returns. A run that is there already is left as it is.
   void add(const v1::Record& record);

@@ -43,6 +43,12 @@ std::optional<std::set<uint32_t>> wanted_gpus(const v1::KeptNode& kept, const v1
   return wanted;
 }
 
+bool ran_on_rails_of(const v1::StandingQuery& query, const v1::VerdictScope& scope) {
+  const auto named = split(scope.rails(), ",");
+  const auto was_named = [&](const std::string& rail) { return std::ranges::count(named, rail) > 0; };
+  return query.rails().empty() ? named.empty() : std::ranges::all_of(query.rails(), was_named);
+}
+
 class Coverage {
  public:
   Coverage(const v1::KeptNode& kept, const v1::NodeStanding& standing, const v1::StandingQuery::Node& asked,
@@ -83,6 +89,8 @@ class Coverage {
     if (!verdict.expired().empty()) return verdict.expired();
     if (verdict.level() < query_.level()) return "it ran at a lower level";
     if (scope.alone() && query_.nodes_size() > 1) return "it ran on this node alone";
+    if (!query_.checks().empty() && uses_rails(verdict.check()) && !ran_on_rails_of(query_, scope))
+      return "it ran with other --rails";
     return scope.shared() && asked_.devices().empty() ? "it ran beside other jobs" : "";
   }
 

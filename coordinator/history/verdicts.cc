@@ -15,18 +15,19 @@ namespace {
 // By component.
 using FreshVerdicts = std::map<std::string, v1::KeptVerdict>;
 
+bool is_gpu_collective(const std::string& check) { return check.starts_with("nccl.") || check.starts_with("amp."); }
+
 v1::VerdictScope scope_of(const NodeRun& own, const std::string& check) {
-  const std::string family = check.substr(0, check.find('.'));
-  const bool collective = family == "nccl" || family == "amp";
   v1::VerdictScope scope;
   scope.set_shared(own.shared);
   const auto& gpus = own.node.fingerprint().gpus();
   const bool narrowed = !select_gpus(own.run, own.node).source.empty() && gpus.empty();
-  if ((family == "gpu" || collective) && (narrowed || std::ssize(own.free_gpus) < gpus.size())) {
+  if ((check.starts_with("gpu.") || is_gpu_collective(check)) &&
+      (narrowed || std::ssize(own.free_gpus) < gpus.size())) {
     scope.set_some_gpus(true);
     scope.mutable_gpus()->Add(own.free_gpus.begin(), own.free_gpus.end());
   }
-  if (family == "net" || family == "mpi" || collective) {
+  if (uses_rails(check)) {
     scope.set_rails(join(own.run.inputs().rails(), ","));
     scope.set_alone(own.run.live_nodes().size() < 2);
   }
@@ -56,7 +57,10 @@ FreshVerdicts verdicts_of(const NodeRun& own, const std::string& check, const v1
   if (const auto found = own.checks.find(check); found != own.checks.end()) {
     for (const auto* result : found->second.results) {
       auto& kept = raise(result->component(), status_for_node(*result, own.node));
-      kept.set_compared(kept.compared() || std::ranges::any_of(result->measurements(), &v1::Measurement::has_expected));
+      for (const auto& rate : result->measurements()) {
+        if (rate.has_expected()) kept.set_compared(true);
+        if (rate.reference() == "peers") kept.set_peers_rate(std::max(kept.peers_rate(), rate.expected()));
+      }
     }
     for (const auto* finding : found->second.findings)
       *raise(finding->component(), finding->severity()).mutable_verdict()->add_findings() = *finding;
@@ -83,6 +87,14 @@ FreshVerdicts verdicts_of(const NodeRun& own, const std::string& check, const v1
   return fresh;
 }
 
+// A slow part passes among peers that are as slow, as when it has one partner and holds that back.
+bool retests_failure(const v1::KeptVerdict& fresh, const v1::KeptVerdict& failure) {
+  constexpr double kLeastShareOfPeers = 0.9;
+  if (fresh.verdict().status() == v1::FAIL) return true;
+  const bool peers_fell = fresh.peers_rate() > 0 && fresh.peers_rate() < kLeastShareOfPeers * failure.peers_rate();
+  return was_measured(fresh.verdict().status()) && (fresh.compared() || !failure.compared()) && !peers_fell;
+}
+
 // For two verdicts on the same part.
 bool outdates(const v1::KeptVerdict& fresh, const v1::KeptVerdict& old) {
   const v1::Status now = fresh.verdict().status();
@@ -91,7 +103,7 @@ bool outdates(const v1::KeptVerdict& fresh, const v1::KeptVerdict& old) {
   if (!covers(fresh.scope(), old.scope())) return false;
   if (!was_measured(before) && before != v1::SKIPPED) return true;
   if (fresh.verdict().level() < old.verdict().level()) return false;
-  if (before == v1::FAIL) return now == v1::FAIL || (was_measured(now) && (fresh.compared() || !old.compared()));
+  if (before == v1::FAIL) return retests_failure(fresh, old);
   return now != v1::SKIPPED || before == v1::SKIPPED;
 }
 
@@ -114,9 +126,12 @@ void keep_check(const NodeRun& own, const std::string& check, v1::KeptNode& kept
     if (old.verdict().check() != check) return false;
     if (check == kAttendanceCheck) return own.record.evidence().complete();
     if (fresh.empty()) return false;
-    // An expired failure still keeps its node drained, until its part is tested again.
-    if (!old.verdict().expired().empty()) return old.verdict().status() != v1::FAIL || covers(scope, old.scope());
     const auto same_part = fresh.find(old.verdict().component());
+    if (!old.verdict().expired().empty()) {
+      // An expired failure still keeps its node drained, until its part is tested again.
+      return old.verdict().status() != v1::FAIL ||
+             (covers(scope, old.scope()) && (same_part == fresh.end() || retests_failure(same_part->second, old)));
+    }
     return same_part != fresh.end() ? outdates(same_part->second, old) : outdates_unnamed(fresh, scope, old);
   };
   auto& verdicts = *kept.mutable_verdicts();
@@ -134,6 +149,10 @@ std::map<std::pair<std::string, std::string>, v1::Finding> kept_findings(const v
 }
 
 }  // namespace
+
+bool uses_rails(const std::string& check) {
+  return check.starts_with("net.") || check.starts_with("mpi.") || is_gpu_collective(check);
+}
 
 void keep_verdicts(const NodeRun& own, v1::KeptNode& kept, v1::NodeEvent& event) {
   const auto before = kept_findings(kept);

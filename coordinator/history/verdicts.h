@@ -11,4 +11,7 @@ void keep_verdicts(const NodeRun& own, v1::KeptNode& kept, v1::NodeEvent& event)
 
 inline bool was_measured(v1::Status status) { return status == v1::PASS || status == v1::WARN || status == v1::FAIL; }
 
+// Whether its verdict speaks only for the rails and the company that its run had.
+bool uses_rails(const std::string& check);
+
 }  // namespace muster

@@ -80,7 +80,7 @@ void report_absences(const v1::Record& record, Assessment& out) {
     }
   }
   if (skipped.empty()) return;
-  out.add(skipped).skip("another run holds it");
+  out.add(skipped).skip("a job or another run holds it");
   out.remark(fmt::format("Skipped as busy, and not tested: {}.", fold_host_names(skipped)));
 }
 

@@ -44,7 +44,7 @@ class Causes {
   explicit Causes(const std::vector<Charge>& charges) {
     for (const auto& [draft, result, finding] : charges) {
       if (!draft->explained_by.empty()) continue;
-      auto& blamed = blamed_[{draft->id, gravity(draft->severity)}];
+      auto& blamed = blamed_[{draft->id, gravity(finding.severity())}];
       blamed.insert(draft->nodes.begin(), draft->nodes.end());
       if (draft->nodes.empty()) blamed.insert("");
     }
@@ -54,7 +54,8 @@ class Causes {
     for (const auto& [cause, blamed] : blamed_) {
       const auto& prefixes = symptom.draft->explained_by;
       const auto names_it = [&id = cause.first](const std::string& prefix) { return id.starts_with(prefix); };
-      if (cause.second < gravity(symptom.draft->severity) || std::none_of(prefixes.begin(), prefixes.end(), names_it))
+      if (cause.second < gravity(symptom.finding.severity()) ||
+          std::none_of(prefixes.begin(), prefixes.end(), names_it))
         continue;
       const auto is_blamed = [&nodes = blamed](const std::string& node) { return nodes.contains(node); };
       const auto& took_part = symptom.result->nodes();
@@ -128,15 +129,18 @@ int gravity(v1::Status status) {
 
 NodesInDoubt assign_blame(const std::vector<CheckAssessment>& assessments, v1::Record& record) {
   auto charges = add_results(assessments, record);
-  const Causes causes(charges);
   Waivers waivers(record.inputs());
+  // First, so that a cause which no longer fails the run hides nothing that does.
+  for (auto& charge : charges) {
+    excuse_rate_beside_other_jobs(record.inputs(), charge.finding);
+    waivers.apply(charge.finding);
+  }
+  const Causes causes(charges);
   NodesInDoubt in_doubt;
   std::unordered_set<std::string> said;
   for (auto& charge : charges) {
     auto& finding = charge.finding;
     const bool is_symptom = !charge.draft->explained_by.empty() && causes.explain(charge);
-    excuse_rate_beside_other_jobs(record.inputs(), finding);
-    waivers.apply(finding);
     raise_status(*charge.result, finding.severity());
     if (is_symptom || finding.severity() == v1::PASS) continue;
     if (finding.action() == v1::DRAIN && (finding.severity() != v1::FAIL || finding.nodes().empty())) {

@@ -2,10 +2,10 @@
 
 namespace muster {
 
-HistoryPool::HistoryPool(std::filesystem::path file, Retention retention) : file_(std::move(file)) {
+HistoryPool::HistoryPool(std::filesystem::path file) : file_(std::move(file)) {
   std::error_code ignored;  // opening the file says what is wrong
   std::filesystem::create_directories(file_.parent_path(), ignored);
-  spare_.push_back(std::make_unique<History>(file_, History::Access::kWrite, retention));
+  spare_.push_back(std::make_unique<History>(file_, History::Access::kWrite));
 }
 
 void HistoryPool::use(const std::function<void(History&)>& work) {

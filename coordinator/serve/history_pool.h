@@ -14,7 +14,7 @@ namespace muster {
 class HistoryPool {
  public:
   // Throws InputError when the file cannot be opened or made.
-  HistoryPool(std::filesystem::path file, Retention retention);
+  explicit HistoryPool(std::filesystem::path file);
 
   void use(const std::function<void(History&)>& work);
 

@@ -1,5 +1,7 @@
 #include "coordinator/serve/pages.h"
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -15,6 +17,7 @@ constexpr Gauge kPeriodGauge{"muster_serve_period_seconds", "The pause between p
 constexpr Gauge kPairTurnGauge{"muster_serve_pair_turn", "How many periodic runs the history has seen."};
 constexpr Gauge kGivenWayGauge{"muster_serve_runs_given_way", "The periodic runs that gave way since the start."};
 constexpr Gauge kTroubleGauge{"muster_serve_trouble", "1 while the last try at a periodic run stored nothing."};
+constexpr Gauge kSilentGauge{"muster_serve_agent_silent", "1 for a node whose agent missed the last roll call."};
 
 HttpReply text_reply(int status, const std::string& line) {
   return {status, "text/plain; charset=utf-8", std::make_shared<std::string>(line + "\n")};
@@ -48,6 +51,19 @@ void Pages::load_latest_run() {
     auto record = history.record(id);
     latest_ = std::move(record ? record : history.record("")).value_or(v1::Record());
     latest_id_ = id;
+  });
+}
+
+// A gate's run on a few nodes does not clear a fault of the fabric.
+void Pages::load_periodic_findings() {
+  station_.use_history([&](History& history) {
+    const std::string id = history.recall(kLatestPeriodicRunKey);
+    if (id == periodic_id_ || id.empty()) return;
+    const v1::Record record = history.record(id).value_or(v1::Record());
+    periodic_findings_.clear();
+    std::ranges::copy_if(record.findings(), std::back_inserter(periodic_findings_),
+                         [](const v1::Finding& finding) { return finding.nodes().empty(); });
+    periodic_id_ = id;
   });
 }
 
@@ -87,6 +103,7 @@ HttpReply Pages::page_of_run(const std::string& run_id) {
 
 HttpReply Pages::metrics() {
   load_latest_run();
+  load_periodic_findings();
   const v1::Schedule schedule = station_.schedule();
   *latest_.mutable_inputs()->mutable_untested() = schedule.untested();
   Gauges own;
@@ -94,8 +111,9 @@ HttpReply Pages::metrics() {
   own.set(kPairTurnGauge, {}, schedule.pair_turn());
   own.set(kGivenWayGauge, {}, schedule.runs_given_way());
   own.set(kTroubleGauge, {}, schedule.trouble().empty() ? 0 : 1);
-  return {200, kPrometheusContentType,
-          std::make_shared<std::string>(prometheus_report(latest_, station_.standings({})) + own.text())};
+  for (const auto& node : station_.silent_nodes()) own.set(kSilentGauge, {{"node", node}}, 1);
+  const std::string text = prometheus_report(latest_, station_.standings({}), periodic_findings_) + own.text();
+  return {200, kPrometheusContentType, std::make_shared<std::string>(text)};
 }
 
 }  // namespace muster

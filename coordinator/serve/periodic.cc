@@ -80,7 +80,7 @@ double Periodic::check_idle_nodes() {
   v1::StandingQuery query;
   for (const auto& member : members) query.add_nodes()->set_name(member.name);
   const v1::Standings standings = around_.runner.standings(query);
-  const Occupancy occupancy = scheduler_(around_.stop.flag());
+  const Occupancy occupancy = this->occupancy();
   const auto is_claimed = [&](const std::string& node) { return around_.right_of_way.is_claimed(node); };
   const PeriodicPlan plan = plan_periodic_run(members, standings, occupancy, is_claimed, most_nodes_);
   update([&](v1::Schedule& schedule) { *schedule.mutable_untested() = plan.untested; });
@@ -108,6 +108,7 @@ double Periodic::check_idle_nodes() {
   }
   around_.histories.use([&](History& history) {
     history.remember(kPairTurnKey, std::to_string(turn + 1));
+    history.remember(kLatestPeriodicRunKey, std::string(record->inputs().run_id()));
     history.remember(kLastPeriodicKey, std::to_string(seconds_now()));
   });
   update([&](v1::Schedule& schedule) {
@@ -139,25 +140,26 @@ void Periodic::look_at_fingerprints() {
   std::erase_if(order.nodes, [&](const RosterNode& member) {
     return !member.trouble.empty() || around_.right_of_way.is_claimed(member.name);
   });
+  if (order.nodes.empty()) return;
   std::string why;
-  auto record = order.nodes.empty() ? std::nullopt : run_in_background(order, why);
-  if (!record) return;
+  v1::Record record = run_in_background(order, why);
+  if (!why.empty()) return;
   std::set<std::string> changed;
-  around_.histories.use([&](History& history) { changed = history.changed_nodes(*record); });
+  around_.histories.use([&](History& history) { changed = history.changed_nodes(record); });
   if (changed.empty()) return;
-  keep_only_nodes(changed, *record);
-  around_.runner.store(*record);
+  keep_only_nodes(changed, record);
+  around_.runner.store(record);
 }
 
-std::optional<v1::Record> Periodic::run_in_background(RunOrder order, std::string& why) {
+v1::Record Periodic::run_in_background(RunOrder order, std::string& why) {
   std::set<std::string> names;
   for (const auto& member : order.nodes) names.insert(member.name);
   around_.right_of_way.enter(std::move(names));
   order.background = true;
   order.interrupt = &around_.right_of_way.yielding();
-  auto record = around_.runner.run(order);
+  v1::Record record = around_.runner.run(order);
   why = around_.right_of_way.leave();
-  if (!record && why.empty()) why = "another run took one of its agents";
+  if (was_interrupted(record) && why.empty()) why = "another run took one of its agents";
   return record;
 }
 
@@ -184,7 +186,7 @@ std::optional<v1::Record> Periodic::run_while_idle(const RunOrder& order) {
     }
   };
   std::string why;
-  std::optional<v1::Record> record;
+  v1::Record record;
   {
     update([&](v1::Schedule& schedule) { schedule.set_running_id(order.inputs.run_id()); });
     const std::jthread watcher(watch);
@@ -196,7 +198,9 @@ std::optional<v1::Record> Periodic::run_while_idle(const RunOrder& order) {
   }
   if (why.empty()) why = why_no_longer_idle(order.nodes, around_.stop.flag());
   if (why.empty()) return record;
-  serve_log(fmt::format("run {} gave way, and is not stored: {}", order.inputs.run_id(), why));
+  const bool is_kept = !around_.stop.flag() && keep_only_wrong_values(record) && around_.runner.store(record);
+  serve_log(fmt::format("run {} gave way, and is {}: {}", order.inputs.run_id(),
+                        is_kept ? "stored for a wrong value" : "not stored", why));
   update([&](v1::Schedule& schedule) {
     schedule.set_trouble("the run gave way: " + why);
     schedule.set_runs_given_way(schedule.runs_given_way() + 1);

@@ -29,8 +29,9 @@ class Periodic {
   // Until the stop.
   void keep_running();
 
-  // Any thread may call it.
+  // Any thread may call these.
   v1::Schedule schedule() const;
+  Occupancy occupancy() const { return scheduler_(around_.stop.flag()); }
 
  private:
   // The seconds until the next try.
@@ -38,8 +39,9 @@ class Periodic {
   void recheck_drained_nodes(const Recheck& recheck);
   void look_at_fingerprints();
 
-  // Empty when it gave way, and `why` then says to what.
-  std::optional<v1::Record> run_in_background(RunOrder order, std::string& why);
+  // `why` says to what it gave way, if it did. The record is then unfinished, and not judged.
+  v1::Record run_in_background(RunOrder order, std::string& why);
+  // Empty when it gave way.
   std::optional<v1::Record> run_while_idle(const RunOrder& order);
   std::string why_no_longer_idle(const RosterNodes& nodes, const std::atomic<bool>& cancel) const;
 

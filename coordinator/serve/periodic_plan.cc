@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "coordinator/checks/check.h"
+#include "coordinator/gate/faults.h"
 #include "coordinator/judge/judge.h"
 
 namespace muster {
@@ -102,6 +103,19 @@ void keep_only_nodes(const std::set<std::string>& changed, v1::Record& record) {
   record.mutable_inputs()->clear_untested();
   judge(record);
   record.set_summary(count_of(changed.size(), "node") + " rebooted or changed; nothing was checked");
+}
+
+bool keep_only_wrong_values(v1::Record& record) {
+  record.mutable_evidence()->set_complete(false);
+  judge(record);
+  std::set<std::string> checks;
+  for (const auto& finding : record.findings()) {
+    if (finding.action() == v1::DRAIN && is_wrong_value(finding.id())) checks.emplace(finding.check());
+  }
+  if (checks.empty()) return false;
+  record.mutable_inputs()->mutable_checks()->Assign(checks.begin(), checks.end());
+  judge(record);
+  return true;
 }
 
 }  // namespace muster

@@ -10,6 +10,7 @@
 #include "coordinator/judge/attendance.h"
 #include "coordinator/judge/judge.h"
 #include "coordinator/run/agent_fleet.h"
+#include "coordinator/run/nodes_in_use.h"
 #include "coordinator/serve/options.h"
 
 namespace muster {
@@ -45,7 +46,7 @@ void Runner::leave_out_busy_nodes(v1::Record& record) {
   date(*record.mutable_inputs()->mutable_untested());
 }
 
-std::optional<v1::Record> Runner::run(const RunOrder& order) {
+v1::Record Runner::run(const RunOrder& order) {
   FleetOptions options{.tls = tls_, .wait_when_busy = order.wait_when_busy, .interrupt = order.interrupt};
   options.start = order.start.value_or(Clock::now());
   options.background = order.background;
@@ -54,18 +55,20 @@ std::optional<v1::Record> Runner::run(const RunOrder& order) {
   *record.mutable_inputs() = order.inputs;
   {
     AgentFleet fleet(options, record, order.observer);
-    if (fleet.interrupted()) return std::nullopt;
+    if (fleet.interrupted()) return record;
     if (order.background) leave_out_busy_nodes(record);
     Engine engine(fleet, record, order.observer);
     engine.take_fingerprints();
     roster_.note_boots(boots_in(record));
+    // On a node that the scheduler calls idle, a process is a stray one, and a finding.
+    if (!order.background) leave_out_nodes_in_use(record);
     try {
       histories_.use([&](History& history) { history.give_baselines(record); });
     } catch (const InputError& error) {
       serve_log(fmt::format("run {} has no history to go by: {}", record.inputs().run_id(), error.what()));
     }
     engine.run_checks();
-    if (fleet.interrupted()) return std::nullopt;
+    if (fleet.interrupted()) return record;
   }
   judge(record);
   return record;

@@ -28,8 +28,8 @@ class Runner {
   Runner(std::optional<TlsFiles> tls, double max_age_s, Roster& roster, HistoryPool& histories)
       : tls_(std::move(tls)), max_age_s_(max_age_s), roster_(roster), histories_(histories) {}
 
-  // The judged record; empty if the run was interrupted. A background run lists what others hold as untested.
-  std::optional<v1::Record> run(const RunOrder& order);
+  // The record, which is judged unless the run was interrupted. A background run lists what others hold as untested.
+  v1::Record run(const RunOrder& order);
 
   // A history that cannot be written loses no verdict: the record and the log then say so, and this returns false.
   bool store(v1::Record& record);
@@ -50,7 +50,10 @@ class Runner {
   std::mutex storing_;
 };
 
-// The key under which the history has the id of the last run that checked anything.
+inline bool was_interrupted(const v1::Record& record) { return record.verdict() == v1::VERDICT_UNSPECIFIED; }
+
+// The keys under which the history has the id of the last run that checked anything, and of the last periodic one.
 inline constexpr const char* kLatestRunKey = "serve.latest_run";
+inline constexpr const char* kLatestPeriodicRunKey = "serve.latest_periodic_run";
 
 }  // namespace muster

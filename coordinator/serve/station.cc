@@ -7,6 +7,7 @@
 
 #include "common/errors.h"
 #include "common/text.h"
+#include "coordinator/cli/run_options.h"
 #include "coordinator/serve/options.h"
 #include "coordinator/serve/periodic.h"
 #include "coordinator/serve/run_inputs.h"
@@ -44,11 +45,25 @@ struct Station::Parts {
       serve_log("cannot list the nodes: " + trouble);
   }
 
+  // A job's traffic would make its nodes look slow, and gates drain on what is stored.
+  void keep_to_idle_nodes(RunOrder& order) {
+    const Occupancy occupancy = periodic.occupancy();
+    for (const auto& node : order.nodes) {
+      if (occupancy.why_taken(node.name).empty()) continue;
+      auto& untested = *order.inputs.add_untested();
+      untested.set_node(node.name);
+      untested.set_reason(occupancy.why_taken(node.name));
+    }
+    std::erase_if(order.nodes, [&](const RosterNode& node) { return !occupancy.why_taken(node.name).empty(); });
+    if (order.nodes.empty()) throw InputError("no node is idle; those that are named are checked all the same");
+    runner.date(*order.inputs.mutable_untested());
+  }
+
   const Settings settings;
   const ServeOptions options{settings};
   StopSignal stop;
   Roster roster{settings, options.tls, stop.flag()};
-  HistoryPool histories{options.history, options.retention};
+  HistoryPool histories{options.history};
   Runner runner{options.tls, options.max_age_s, roster, histories};
   RightOfWay right_of_way{claim_seconds(options)};
   Periodic periodic{{settings, roster, runner, histories, right_of_way, stop}};
@@ -77,6 +92,7 @@ v1::Record Station::run(const v1::RunRequest& request, const Follower& follower)
   parts_->call_roll(Roster::Asking::kNewcomers);
   order.nodes = chosen();
   if (order.nodes.empty()) throw InputError("the server knows no nodes, so name some");
+  if (lists.empty()) parts_->keep_to_idle_nodes(order);
   fit_to_cap(order.inputs, order.nodes.size(), request.inputs().timeout_s() > 0);
 
   std::atomic<bool> interrupt = false;
@@ -90,16 +106,19 @@ v1::Record Station::run(const v1::RunRequest& request, const Follower& follower)
     progress.set_elapsed_s(elapsed_s);
     if (parts_->stop.flag() || (follower && !follower(progress))) interrupt = true;
   };
-  auto record = parts_->runner.run(order);
-  if (!record) {
+  v1::Record record = parts_->runner.run(order);
+  if (was_interrupted(record)) {
     serve_log(fmt::format("run {} was interrupted, and is not stored", order.inputs.run_id()));
     throw std::runtime_error(parts_->stop.flag() ? "the server is stopping" : "the run was interrupted");
   }
-  parts_->runner.store(*record);
-  return std::move(*record);
+  parts_->runner.store(record);
+  return record;
 }
 
-v1::Standings Station::standings(v1::StandingQuery query) { return parts_->runner.standings(std::move(query)); }
+v1::Standings Station::standings(v1::StandingQuery query) {
+  if (query.rails().empty()) read_rails(parts_->settings, *query.mutable_rails());
+  return parts_->runner.standings(std::move(query));
+}
 
 bool Station::give_way(const std::vector<std::string>& nodes) {
   // A claim is kept for a while, so only the server's own nodes get one.
@@ -116,7 +135,15 @@ v1::Schedule Station::schedule() {
   return schedule;
 }
 
+std::vector<std::string> Station::silent_nodes() const {
+  RosterNodes members = parts_->roster.members();
+  std::erase_if(members, [](const RosterNode& member) { return member.trouble.empty(); });
+  return member_names(members);
+}
+
 void Station::start() {
+  // Not before, since a second server that finds its port taken must leave the first one's file alone.
+  use_history([&](History& history) { history.set_retention(options().retention); });
   if (!parts_->roster.has_source()) return;
   parts_->threads.emplace_back([this] { parts_->periodic.keep_running(); });
   parts_->threads.emplace_back([this] {

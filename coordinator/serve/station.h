@@ -38,6 +38,9 @@ class Station {
   bool give_way(const std::vector<std::string>& nodes);
   v1::Schedule schedule();
 
+  // Those whose agents gave no answer at the last roll call.
+  std::vector<std::string> silent_nodes() const;
+
   // Starts the roll calls and the periodic checks.
   void start();
   // Ends those and every run, and stores none of them.

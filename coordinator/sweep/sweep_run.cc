@@ -139,7 +139,8 @@ SweepOutcome run_sweep_on(Engine& engine, const v1::Record& record, const SweepF
   outcome.text += fmt::format("#\n# Collective test concluded: {}\n", program_name(plan));
   outcome.wrong = table.wrong_results > 0;
   if (reports.front().out_of_time())
-    outcome.problems.emplace_back("the remaining sizes would not finish in time: raise --timeout, or lower -n");
+    outcome.problems.emplace_back(
+        "the remaining sizes would not finish in time: raise --timeout, up to 1h, or lower -n");
   return outcome;
 }
 

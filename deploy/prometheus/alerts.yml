@@ -42,6 +42,13 @@ groups:
         annotations:
           summary: "No check of {{ $labels.node }} has reached a verdict for 3 hours"
 
+      - alert: MusterAgentSilent
+        expr: muster_serve_agent_silent == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The agent of {{ $labels.node }} has not answered for an hour"
+
       # The wait is for a new node, whose last check counts as that of 1970.
       - alert: MusterNodeLongUnchecked
         expr: time() - muster_node_last_check_timestamp_seconds > 7 * 86400

@@ -163,6 +163,16 @@ def test_busy_gpu_names_its_process():
     assert f"pid {os.getpid()}, 512 MiB" in answer.finding("gpu.busy")["evidence"]
 
 
+def test_busy_skip_leaves_out_a_node_that_a_job_is_using():
+    used = f"gpus=2 1.compute_pid={os.getpid()}"
+    answer = play(used, "check", "--only", "gpu.gemm", "--busy", "skip")
+    assert (answer.code, answer.findings) == (3, [])
+    assert answer.record["nodes"][0]["absence"]["detail"] == "a job is using GPU 1"
+    assert any("Skipped as busy" in note for note in answer.record["notes"])
+    for unhindered in (("--only", "gpu.gemm", "--devices", "0"), ("--only", "gpu.health")):
+        assert "absence" not in play(used, "check", *unhindered, "--busy", "skip").record["nodes"][0]
+
+
 def test_only_the_jobs_gpus_are_read():
     answer = play("0.remap_failed=1", env={"CUDA_VISIBLE_DEVICES": "6,GPU-10000002"})
     assert answer.code == 0

@@ -56,7 +56,14 @@ tests:
       - {series: 'muster_node_verdict{node="silent",verdict="inconclusive"}', values: 1x80}
       - {series: 'muster_node_verdict{node="busy",verdict="inconclusive"}', values: 1x80}
       - {series: 'muster_node_untested{node="busy"}', values: 1x80}
+      - {series: 'muster_serve_agent_silent{node="dead"}', values: 1x80}
+      - {series: 'muster_serve_agent_silent{node="rebooted"}', values: 1x3 stale}
     alert_rule_test:
+      - eval_time: 1h
+        alertname: MusterAgentSilent
+        exp_alerts:
+          - exp_labels: {node: dead, severity: warning}
+            exp_annotations: {summary: "The agent of dead has not answered for an hour"}
       - {eval_time: 2h, alertname: MusterNodeCannotBeChecked}
       - eval_time: 3h
         alertname: MusterNodeCannotBeChecked

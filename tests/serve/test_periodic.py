@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import ssl
 import subprocess
 import threading
@@ -59,7 +60,37 @@ def test_only_idle_nodes_are_loaded_and_the_turn_survives_a_restart(site):
     assert series(site.get("/metrics"), "muster_serve_pair_turn") == turn
 
 
-@pytest.mark.parametrize("rival", ["agents", "server", "job"])
+def test_a_run_that_names_no_node_takes_the_idle_ones(site):
+    site.start_agents(3)
+    env = played_sinfo(site, "n0|idle|none\nn1|allocated|none\nn2|idle|none\n")
+    site.serve("--scheduler", "slurm", env=env)
+    record = site.ask("check", "--only", "net.reachability").record
+    assert [node["name"] for node in record["nodes"]] == ["n0", "n2"]
+    assert [each["node"] for each in record["inputs"]["untested"]] == ["n1"]
+    assert site.ask("check", "--only", "net.reachability", "--hosts", "n[0-1]").record["ready_hosts"] == "n[0-1]"
+    replace(site.folder / "nodes", "")
+    assert "no node is idle" in site.ask("check").err
+
+
+def test_a_dead_agent_has_a_metric(site):
+    site.start_agents(2)
+    site.serve("--roll-call", "0.2s")
+    assert site.ask("check", "--only", "net.reachability").code == 0
+    assert series(site.get("/metrics"), "muster_serve_agent_silent") == []
+    site.agents["n1"].stop()
+    wait_until(lambda: series(site.get("/metrics"), "muster_serve_agent_silent", node="n1") == [1], "it shows")
+
+
+def test_a_server_that_cannot_start_leaves_the_retention_alone(site):
+    site.start_agents(1)
+    site.serve("--keep", "365d")
+    history = site.folder / "history.db"
+    before = list(sqlite3.connect(history).iterdump())
+    assert muster("serve", "--listen", site.api, "--http", "off", "--history", history).code == 2
+    assert list(sqlite3.connect(history).iterdump()) == before
+
+
+@pytest.mark.parametrize("rival", ["agents", "server", "gate", "job"])
 def test_a_periodic_run_gives_way_and_stores_nothing(site, rival):
     site.start_agents(3)
     replace(site.folder / "idle", "n[0-2]\n")
@@ -72,9 +103,11 @@ def test_a_periodic_run_gives_way_and_stores_nothing(site, rival):
         assert muster("check", "--hosts", site.addresses["n1"], *quick).findings == []
     if rival == "server":
         assert site.ask("check", "--hosts", "n1", *quick).findings == []
+    if rival == "gate":
+        assert muster("gate", "--for", "slurm-prolog", "--server", site.api, "--node", "n1").code == 0
     replace(site.folder / "idle", "")
     server.await_line("gave way, and is not stored")
-    cause = {"agents": "another run took", "server": "wants n1", "job": "does not list it"}[rival]
+    cause = {"agents": "another run took", "job": "does not list it"}.get(rival, "wants n1")
     assert cause in server.log
     wait_until(lambda: not any(Path(f"/proc/{pid}").exists() for pid in workers), "its workers have ended")
     assert len(site.ask("history").record["runs"]) == (1 if rival == "server" else 0)

@@ -65,6 +65,16 @@ def test_a_prolog_with_no_scontrol_still_stops_a_job_on_a_broken_node():
     assert prolog(worn, "--most-drained", "0").code == 0
 
 
+@NO_STAND_IN
+def test_a_prolog_takes_no_stored_pass_with_fewer_gpus_than_the_site_has(tmp_path):
+    history, node = tmp_path / "runs.db", socket.gethostname()
+    assert stored_check(history, "") == 0
+    env = {**JOB, "SLURMD_NODENAME": node, "SLURM_JOB_GPUS": "0", "PATH": "/nowhere"}
+    gate = ("gate", "--for", "slurm-prolog", "--only", "gpu.health", "--history", history)
+    assert "passed (stored)" in muster(*gate, env=env).out
+    assert "passed (stored)" not in muster(*gate, "--expect-gpus", "64", env=env).out
+
+
 def test_a_wrong_call_is_unknown_to_npd_and_an_error_to_a_person():
     assert muster("gate", "--for", "npd", "--sever", "x").code == 2
     assert muster("gate", "--for=npd").code == 2

@@ -122,7 +122,7 @@ void Attempt::report_wrong_results(std::string_view library, ResultDraft& result
                .fix = located ? "test this node's memory, GPU and adapter with `muster check --level standard`"
                               : "run `muster check --level standard` on each half of these nodes to find the source",
                .action = located ? v1::DRAIN : v1::RETEST,
-               .explained_by = {"gpu.wrong", "host.wrong"}});
+               .explained_by = {"gpu.wrong", "host.memory_corrupt"}});
 }
 
 void Attempt::report_failures(std::string_view library, bool repeated, ResultDraft& result) const {

@@ -31,12 +31,15 @@ void report_own_failure(const GateOptions& options, const GateLog& log, const st
 int answer_caller(const Settings& settings, const Services& services, const GateOptions& options, const GateLog& log) {
   const auto patience = Patience::of(options.timeout_s, catch_interrupts());
   const Slurm slurm(patience);
+  ShownNodes shown;
+  if (options.caller == GateOptions::Caller::kSlurmController)
+    shown = std::async(std::launch::async, [&] { return slurm.nodes(options.nodes); });
   const auto source = settings.has("server") ? open_server(settings, patience)
                                              : open_own_source(settings, services, patience, options.here);
   const Gate gate{settings, options, *source, slurm, log, patience};
   switch (options.caller) {
     case GateOptions::Caller::kSlurmController:
-      return gate_slurm_controller(gate);
+      return gate_slurm_controller(gate, std::move(shown));
     case GateOptions::Caller::kSlurmProlog:
       return gate_slurm_prolog(gate);
     case GateOptions::Caller::kSlurmHealth:

@@ -20,7 +20,7 @@ Flags flags_of_run() {
          Flags{{"name", "NAME", "This node's name in the report (default: the scheduler's, else its host name)"},
                {"on-inconclusive", "run|stop", "What becomes of the job when the check cannot tell (default run)"},
                {"timeout", "DURATION", "For the check, once the nodes have met (default 50s at level quick)"},
-               {"busy", "error|skip", "What to do with a GPU that another job holds (default error)"}} +
+               {"busy", "error|skip", "What to do with a node whose GPU another job holds (default error)"}} +
          check_flags();
 }
 

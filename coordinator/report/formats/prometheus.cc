@@ -20,7 +20,7 @@ constexpr Gauge kRunDuration{"muster_run_duration_seconds", "How long the last r
 constexpr Gauge kRunNodes{"muster_run_nodes", "The nodes of the last run, by verdict."};
 constexpr Gauge kRunFindings{"muster_run_findings", "The findings of the last run, by severity."};
 constexpr Gauge kCheckResults{"muster_check_results", "Each check's results in the last run, by status."};
-constexpr Gauge kSharedFinding{"muster_shared_finding", "1 for a finding of the last run that blames no node."};
+constexpr Gauge kSharedFinding{"muster_shared_finding", "1 for a finding that blames no node."};
 constexpr Gauge kSharedRatio{"muster_shared_rate_ratio", "A rail's or the whole job's rate, over the expected one."};
 constexpr Gauge kSharedBytes{"muster_shared_rate_bytes_per_second", "A rail's or the whole job's bandwidth."};
 constexpr Gauge kSharedLatency{"muster_shared_latency_seconds", "A rail's or the whole job's latency."};
@@ -128,8 +128,10 @@ std::string prometheus_report(const v1::Record& record) {
   return gauges.text();
 }
 
-std::string prometheus_report(const v1::Record& last_run, const v1::Standings& standings) {
+std::string prometheus_report(const v1::Record& last_run, const v1::Standings& standings,
+                              const std::vector<v1::Finding>& shared) {
   Gauges gauges = gauges_of_run(last_run);
+  for (const auto& finding : shared) set_finding(gauges, "", finding);
   for (const auto& node : standings.nodes()) {
     set_verdict(gauges, kNodeVerdict, node.node(), node.verdict());
     gauges.set(kNodeChecked, {{"node", node.node()}}, moment_of(node.last_checked()).value_or(0));

@@ -1,5 +1,6 @@
 #include "coordinator/serve/api/client.h"
 
+#include <absl/synchronization/notification.h>
 #include <fmt/core.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
@@ -18,6 +19,12 @@ namespace {
 
 std::chrono::system_clock::time_point deadline_in(double seconds) {
   return std::chrono::system_clock::now() + std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
+}
+
+// When a thread first waits, Abseil sleeps for 3 ms or more to time the processor's clock. Here it does so while the
+// certificates are read, and not in the middle of the handshake.
+void time_clock_aside() {
+  std::thread([] { absl::Notification().WaitForNotificationWithTimeout(absl::Nanoseconds(1)); }).detach();
 }
 
 std::string coordinator_method(const char* name) { return fmt::format("/muster.v1.Coordinator/{}", name); }
@@ -54,6 +61,7 @@ struct ServerClient::Connection {
 };
 
 ServerClient::ServerClient(const Settings& settings) : connection_(std::make_unique<Connection>()) {
+  time_clock_aside();
   const Host host = address_setting(settings, "server", kServerPort);
   const auto tls = trust_of(settings, TlsRole::kCaller, host.is_loopback() ? nullptr : &host);
   grpc::ChannelArguments arguments;

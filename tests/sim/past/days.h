@@ -17,7 +17,9 @@ class Days {
   using Change = std::function<void(v1::Inputs&)>;
 
   explicit Days(World built, Retention retention = {})
-      : world(std::move(built)), history(folder_.path() / "history.db", History::Access::kWrite, retention) {}
+      : world(std::move(built)), history(folder_.path() / "history.db", History::Access::kWrite) {
+    history.set_retention(retention);
+  }
 
   // A run that is not stored.
   v1::Record measure(const std::vector<std::string>& only, const Change& change = {}) {

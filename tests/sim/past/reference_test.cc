@@ -109,8 +109,18 @@ TEST(Retention, OldRunsGoAndTheReferenceStays) {
   days.settle({"gpu.gemm"});
   days.world.gpu_speeds[0][0] = 0.6;
   for (int run = 0; run < 10; ++run) EXPECT_EQ(days.check({"gpu.gemm"}).verdict(), v1::NOT_READY);
-  EXPECT_EQ(days.history.past({}).runs_size(), 5);
+  EXPECT_EQ(days.history.past({}).runs_size(), 6);
   EXPECT_FALSE(days.history.record(""));
+}
+
+TEST(Retention, OneRunFromAClockThatJumpedDeletesNothing) {
+  Days days(lone_unknown_gpu(), {.keep_s = 10 * 3600});
+  days.settle({"gpu.gemm"});
+  const int64_t true_time = std::exchange(days.now, days.now + int64_t{1000} * 3600);
+  days.check({"gpu.gemm"});
+  days.now = true_time;
+  days.check({"gpu.gemm"});
+  EXPECT_EQ(days.history.past({}).runs_size(), 5);
 }
 
 TEST(Retention, TheNewestRecordsThatFitAreKeptWhole) {

@@ -55,6 +55,24 @@ TEST(Standing, AVerdictExpiresWithAgeARebootOrAChangedFingerprint) {
   EXPECT_EQ(days.standing({"net.bandwidth"}).verdict(), v1::READY);
 }
 
+TEST(Standing, APassOnOneRailSpeaksOnlyForThatOne) {
+  Days days(calm({.nodes = 4, .rails = 2, .gpus = 1}));
+  const std::vector<std::string> checks{"net.bandwidth", "gpu.gemm"};
+  const auto on_rails = [&](const std::vector<std::string>& asked, const std::vector<std::string>& rails) {
+    v1::StandingQuery query;
+    query.mutable_rails()->Add(rails.begin(), rails.end());
+    return days.standing(asked, query).reason();
+  };
+  days.check(checks, [](v1::Inputs& inputs) { inputs.add_rails("eth0"); });
+  EXPECT_EQ(on_rails(checks, {"eth0"}), "");
+  EXPECT_EQ(on_rails(checks, {"eth0", "eth1"}), "net.bandwidth: it ran with other --rails");
+  EXPECT_EQ(on_rails(checks, {}), "net.bandwidth: it ran with other --rails");
+  EXPECT_EQ(on_rails({"gpu.gemm"}, {"eth1"}), "");
+  EXPECT_EQ(days.standing().verdict(), v1::READY);
+  days.check(checks);
+  EXPECT_EQ(on_rails(checks, {}), "");
+}
+
 TEST(Standing, APassOnOneGpuSpeaksOnlyForThatOne) {
   Days days(calm({.nodes = 1, .gpus = 2}));
   days.check({"gpu.gemm"}, on_gpu("0"));
@@ -96,6 +114,24 @@ TEST(Standing, AnExpiredFailureIsKeptUntilItsPartIsTestedAgain) {
   EXPECT_TRUE(has_failure());
   days.check({"gpu.gemm"});
   EXPECT_FALSE(has_failure());
+}
+
+TEST(Standing, ASlowLinkIsNotClearedByTheOnePartnerThatItHoldsBack) {
+  for (const bool rebooted : {false, true}) {
+    Days days(calm({.nodes = 4}));
+    const auto has_failure = [&] {
+      return std::ranges::count(days.standing().verdicts(), v1::FAIL, &v1::StoredVerdict::status) > 0;
+    };
+    days.world.slow_port(0, 0.5);
+    days.check({"net.bandwidth"});
+    if (rebooted) days.facts(0).mutable_os()->set_boot_id("another");
+    days.world.nodes.resize(2);
+    days.check({"net.bandwidth"});
+    EXPECT_TRUE(has_failure());
+    days.world.slow_port(0, 1);
+    days.check({"net.bandwidth"});
+    EXPECT_FALSE(has_failure());
+  }
 }
 
 TEST(Standing, ASlowLinkIsItsOwnersAndALoneRunDoesNotClearIt) {

@@ -179,6 +179,22 @@ TEST_F(MendedNode, NeedsAllTheGpusThatSlurmCounts) {
   EXPECT_EQ(obstacle(), "");
 }
 
+TEST(FreshRuling, AnErrorIsNotTheNodesWhenTheGateRanOutOfTime) {
+  v1::Record record;
+  record.mutable_inputs()->set_timeout_s(10);
+  for (const char* id : {"agent.unreachable", "muster.not_measured", "muster.starved"}) {
+    auto& finding = *record.add_findings();
+    finding.set_id(id);
+    finding.set_severity(v1::ERROR);
+    finding.add_nodes(id);
+  }
+  using testing::Key;
+  record.mutable_evidence()->set_seconds(4);
+  EXPECT_THAT(ruling_of(record).unchecked, testing::ElementsAre(Key("agent.unreachable"), Key("muster.not_measured")));
+  record.mutable_evidence()->set_seconds(10.1);
+  EXPECT_THAT(ruling_of(record).unchecked, testing::ElementsAre(Key("agent.unreachable")));
+}
+
 TEST(StoredRuling, NamesACulpritOnlyForAFreshHeededFaultThatDrains) {
   v1::Standings standings;
   auto& standing = *standings.add_nodes();

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <random>
 
+#include "coordinator/judge/judge.h"
+#include "coordinator/serve/periodic_plan.h"
 #include "kernels/collective/exact_sums.h"
 #include "tests/support/records.h"
 #include "tests/unit/verdicts/mpi_fleet.h"
@@ -66,6 +68,20 @@ TEST(AllReduce, AWrongSumOnOneRankNamesIt) {
   EXPECT_THAT(record.findings(0).evidence(), HasSubstr("element 77"));
 }
 
+TEST(AllReduce, OnlyAWrongSumOutlivesARunThatGaveWay) {
+  v1::Record slow = check_mpi(healthy_mpi, expect_busbw_of_two);
+  EXPECT_FALSE(keep_only_wrong_values(slow));
+
+  FakeFleet fleet(fake_nodes(4));
+  answer_mpi(fleet,
+             [](const v1::Task& task) { return task.node() == "n1" ? with_wrong_sum(task) : healthy_mpi(task); });
+  v1::Record wrong = fleet.check({"env.consistency", "mpi"});
+  ASSERT_TRUE(keep_only_wrong_values(wrong));
+  EXPECT_THAT(wrong.inputs().checks(), ElementsAre("mpi.allreduce"));
+  EXPECT_THAT(finding_lines(wrong),
+              ElementsAre("FAIL allreduce.wrong_value n1 DRAIN", "ERROR muster.unfinished - RETEST"));
+}
+
 TEST(AllReduce, AWrongSumOnAllRanksDrainsNobodyAndLeavesNobodyReady) {
   const auto record = check_mpi(with_wrong_sum);
   EXPECT_THAT(finding_lines(record), ElementsAre("FAIL allreduce.wrong_value - RETEST"));
@@ -115,6 +131,21 @@ TEST(AllReduce, ARankThatCrashesTwiceFailsAndOnceWarns) {
   };
   EXPECT_THAT(finding_lines(crashes_until(9)), ElementsAre("FAIL allreduce.failed n3 FIX"));
   EXPECT_THAT(finding_lines(crashes_until(1)), ElementsAre("WARN allreduce.unsteady - RETEST"));
+}
+
+TEST(AllReduce, AWaivedFaultDoesNotHideItsFailure) {
+  FakeFleet fleet(fake_nodes(4, 1));
+  fleet.inputs().set_expect_gpus(2);
+  answer_mpi(fleet, [](const v1::Task&) { return failed(v1::Failure::CRASHED, "signal 11"); });
+  v1::Record record = fleet.check({"gpu.inventory", "mpi"});
+  const auto failure = testing::Contains(testing::StartsWith("FAIL allreduce.failed"));
+  EXPECT_THAT(finding_lines(record), testing::Not(failure));
+  auto& waiver = *record.mutable_inputs()->mutable_policy()->add_waivers();
+  waiver.set_finding("gpu.missing");
+  waiver.set_until("2999-01-01");
+  judge(record);
+  EXPECT_THAT(finding_lines(record), failure);
+  EXPECT_EQ(record.verdict(), v1::NOT_READY);
 }
 
 TEST(AllReduce, AHangIsAnErrorThatBlamesNobody) {
