@@ -139,9 +139,14 @@ v1::Outcome Lane::run_with_second_try(Ticket& ticket) {
   if (ticket.task.has_group()) return outcome;  // its peers would have to start over too
   end_worker();
   if (const std::lock_guard lock(mutex_); ticket.stop) ticket.outbox = {*ticket.stop};
+  const std::string first_call(outcome.failure().call());
+  calls_made_.clear();
   outcome = attempt(ticket);
-  outcome.set_stalls(stalled(outcome) ? 2 : 1);
-  if (stalled(outcome)) hung_ = outcome;
+  // A worker that gets further than the first is slow, as when its libraries come from a cold file system.
+  const bool got_further = outcome.failure().call() != first_call && calls_made_.contains(first_call);
+  const bool hangs = stalled(outcome) && !got_further;
+  outcome.set_stalls(hangs ? 2 : 1);
+  if (hangs) hung_ = outcome;
   return outcome;
 }
 
@@ -149,6 +154,7 @@ v1::Outcome Lane::attempt(Ticket& ticket) {
   try {
     if (!worker_) start_worker();
   } catch (const std::system_error& error) {
+    worker_.reset();  // it may be its reader that could not start
     return failed_outcome(0, make_failure(v1::Failure::UNAVAILABLE, error.what()));
   }
   v1::ToWorker message;
@@ -171,7 +177,10 @@ v1::Outcome Lane::supervise(Ticket& ticket) {
 
     for (const auto& message : incoming) {
       if (message.has_outcome()) return message.outcome();
-      if (message.has_call()) clock.enter(message.call());
+      if (message.has_call()) {
+        clock.enter(message.call());
+        calls_made_.emplace(message.call().name());
+      }
       if (!message.has_contribution()) continue;
       v1::Event event;
       *event.mutable_contribution() = message.contribution();

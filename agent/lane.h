@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <thread>
 
 #include "common/child_process.h"
@@ -61,6 +62,7 @@ class Lane {
   std::optional<ScratchDirectory> scratch_;
   std::unique_ptr<ChildProcess> worker_;
   std::thread reader_;
+  std::set<std::string> calls_made_;
   // After two stalls the rest fail at once, where each would wait out the same hang.
   std::optional<v1::Outcome> hung_;
 

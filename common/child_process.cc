@@ -77,6 +77,15 @@ std::string last_output(int fd) {
   return join(words, " ");
 }
 
+// Whether none is left.
+bool reap(pid_t family, int options) {
+  pid_t reaped = 0;
+  do {
+    reaped = ::waitpid(family, nullptr, options);
+  } while (reaped > 0 && family < 0);
+  return reaped != 0;
+}
+
 }  // namespace
 
 Environment current_environment() {
@@ -102,10 +111,13 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, const Environme
 
 ChildProcess::~ChildProcess() {
   kill();
-  if (await_exit(kExitPatience)) {
-    ::waitpid(pid_, nullptr, 0);
-  } else {
-    std::thread([pid = pid_] { ::waitpid(pid, nullptr, 0); }).detach();
+  await_exit(kExitPatience);
+  // As the first process of a container, this one also inherits the child's own children.
+  const pid_t family = group_ == ProcessGroup::kOwn ? -pid_ : pid_;
+  if (reap(family, WNOHANG)) return;
+  try {
+    std::thread([family] { reap(family, 0); }).detach();
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): a zombie is better than the agent's end
   }
 }
 
@@ -116,8 +128,12 @@ double ChildProcess::resident_mib() const {
 }
 
 std::chrono::nanoseconds ChildProcess::time_queued() const {
-  const auto fields = split(read_value(fmt::format("/proc/{}/schedstat", pid_)));
-  return std::chrono::nanoseconds(fields.size() > 1 ? parse_number<int64_t>(fields[1]).value_or(0) : 0);
+  int64_t longest = 0;
+  for (const auto& thread : list_directory(fmt::format("/proc/{}/task", pid_))) {
+    const auto fields = split(read_value(thread / "schedstat"));
+    if (fields.size() > 1) longest = std::max(longest, parse_number<int64_t>(fields[1]).value_or(0));
+  }
+  return std::chrono::nanoseconds(longest);
 }
 
 bool ChildProcess::stopped() const {

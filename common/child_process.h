@@ -30,7 +30,7 @@ class ChildProcess {
 
   Channel& channel() { return *channel_; }
   double resident_mib() const;
-  // For how long its main thread has been ready without a processor; 0 where the kernel does not count it.
+  // The longest that any of its threads has been ready without a processor; 0 where the kernel does not count it.
   std::chrono::nanoseconds time_queued() const;
   // By a signal or a debugger.
   bool stopped() const;

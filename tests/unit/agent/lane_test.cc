@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <sys/prctl.h>
 
 #include <future>
 
@@ -25,9 +26,9 @@ std::string sending(const v1::FromWorker& message) {
   return fmt::format("printf '{}' >&3", escaped);
 }
 
-std::string entering_call(uint32_t limit_ms) {
+std::string entering_call(uint32_t limit_ms, const std::string& name = "cuInit") {
   v1::FromWorker message;
-  message.mutable_call()->set_name("cuInit");
+  message.mutable_call()->set_name(name);
   message.mutable_call()->set_limit_ms(limit_ms);
   return sending(message);
 }
@@ -102,6 +103,22 @@ TEST_F(LaneTest, ACallThatStallsOnceStillGivesItsResult) {
   EXPECT_EQ(result.stalls(), 1U);
 }
 
+TEST_F(LaneTest, ASecondTryThatGetsFurtherIsNoHungDriver) {
+  start(fmt::format("if [ -e tried ]; then {}; {}; else touch tried; {}; fi; exec sleep 60", entering_call(60000),
+                    entering_call(30, "cublasLtCreate"), entering_call(30)));
+  submit(1);
+  const v1::Outcome result = outcome(1);
+  EXPECT_EQ(result.failure().call(), "cublasLtCreate");
+  EXPECT_EQ(result.stalls(), 1U);
+}
+
+TEST_F(LaneTest, ASecondTryThatStallsSoonerIsOne) {
+  start(fmt::format("if [ -e tried ]; then {}; else touch tried; {}; fi; exec sleep 60", entering_call(30),
+                    entering_call(30, "cudaDeviceSynchronize")));
+  submit(1);
+  EXPECT_EQ(outcome(1).stalls(), 2U);
+}
+
 TEST_F(LaneTest, AStoppedWorkerIsNoHungDriver) {
   start(entering_call(2000) + "; kill -STOP $$");
   submit(1);
@@ -150,6 +167,19 @@ TEST_F(LaneTest, ItsEndKillsTheWorkersChildrenToo) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   EXPECT_FALSE(is_running(child));
   EXPECT_FALSE(is_running(pids_in("starts").at(0)));
+}
+
+TEST_F(LaneTest, AsAContainersFirstProcessItLeavesNoZombie) {
+  ASSERT_EQ(::prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+  start(fmt::format("sleep 60 & echo $! > child; {}; wait", answering()));
+  submit(1);
+  ASSERT_TRUE(outcome(1).has_result());
+  const std::string child = "/proc/" + pids_in("child").at(0);
+  end_lane();
+  for (int wait = 0; wait < 1000 && std::filesystem::exists(child); ++wait)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_FALSE(std::filesystem::exists(child));
+  ::prctl(PR_SET_CHILD_SUBREAPER, 0);
 }
 
 }  // namespace
