@@ -148,6 +148,19 @@ TEST(AllReduce, AWaivedFaultDoesNotHideItsFailure) {
   EXPECT_EQ(record.verdict(), v1::NOT_READY);
 }
 
+TEST(AllReduce, AnotherNodesFaultDoesNotMakeACrashingRankReady) {
+  auto nodes = fake_nodes(4, 2);
+  nodes[0] = fake_node(0, 1);
+  FakeFleet fleet(nodes);
+  fleet.inputs().set_expect_gpus(2);
+  answer_mpi(fleet, [](const v1::Task& task) {
+    return task.node() == "n3" ? failed(v1::Failure::CRASHED, "signal 11") : failed(v1::Failure::PEER_FAILED, "n3");
+  });
+  const v1::Record record = fleet.check({"gpu.inventory", "mpi"});
+  EXPECT_THAT(finding_lines(record), ElementsAre("FAIL gpu.missing n0 DRAIN"));
+  EXPECT_EQ(record.nodes(3).verdict(), v1::INCONCLUSIVE);
+}
+
 TEST(AllReduce, AHangIsAnErrorThatBlamesNobody) {
   const auto record = check_mpi([](const v1::Task& /*task*/) { return failed(v1::Failure::DEADLINE, "no result"); });
   EXPECT_THAT(finding_lines(record), ElementsAre("ERROR allreduce.failed - RETEST"));
