@@ -132,6 +132,8 @@ v1::Decision JointCheck::follow(LeaderSearch found) {
                                                     end.empty() ? "it gave no verdict in time" : end));
   }
   found.line.reset();
+  if (own_.wants_record() && !decision->has_record())
+    tell_user(fmt::format("the record is too large to send to every node; the leader, {}, has it", plan_->leader_name));
   try {
     if (decision->has_record()) deliver(decision->record());
     if (!decision->report().empty()) delivery_.write(decision->report());

@@ -92,12 +92,17 @@ std::vector<std::string> withdrawn_members(const Gathering& gathering) {
 void announce(const v1::Decision& decision, const v1::Record& record, const Gathering& gathering) {
   constexpr double kFarewellSeconds = 2;
   constexpr double kSendingSeconds = 20;
+  // Every copy is in memory at once, and the record itself grows with the members.
+  constexpr size_t kMostRecordBytes = size_t{256} << 20U;
+  const size_t copies =
+      std::ranges::count_if(gathering.members, [](const auto& each) { return each.join.wants_record(); });
+  const bool sends_record = copies * record.ByteSizeLong() <= kMostRecordBytes;
   const std::string report = text_report(record, {});
   for (const auto& [arrival, join] : gathering.members) {
     v1::LineMessage message;
     *message.mutable_decision() = decision;
     if (join.wants_report()) message.mutable_decision()->set_report(report);
-    if (join.wants_record()) *message.mutable_decision()->mutable_record() = record;
+    if (join.wants_record() && sends_record) *message.mutable_decision()->mutable_record() = record;
     arrival.line->send(message);
   }
   const auto farewell = Patience::of(kFarewellSeconds);

@@ -105,6 +105,15 @@ void add_launcher(const RunView& run, const v1::Trial& trial, LaunchJob& job) {
   }
 }
 
+using LaunchesByNode = std::unordered_map<std::string_view, const v1::Launch*>;
+
+// The line for all other nodes is under "".
+LaunchesByNode index_launches(const RunView& run) {
+  LaunchesByNode by_node;
+  for (const auto& launch : run.inputs().launches()) by_node.emplace(launch.node(), &launch);
+  return by_node;
+}
+
 }  // namespace
 
 std::string Launcher::resolve(const std::string& host) const {
@@ -190,11 +199,12 @@ void LaunchJob::predict() {
 }
 
 const v1::Launch* launch_for(const RunView& run, const v1::Node& node) {
-  for (const auto& launch : run.inputs().launches()) {
-    const std::string& host = launch.node();
-    if (!host.empty() && (node.address() == host || node.address().starts_with(host + ":"))) return &launch;
+  const auto& by_node = run.remembered(index_launches);
+  const std::string_view address = node.address();
+  for (const std::string_view name : {address, address.substr(0, address.rfind(':')), std::string_view(node.name())}) {
+    if (const auto found = by_node.find(name); !name.empty() && found != by_node.end()) return found->second;
   }
-  return launch_of(run.inputs(), node.name());
+  return by_node.contains("") ? by_node.at("") : nullptr;
 }
 
 PaddleRelease paddle_release(const RunView& run, const v1::Node& node) {
