@@ -60,6 +60,11 @@ class TaskClock {
 
 bool stalled(const v1::Outcome& outcome) { return outcome.failure().kind() == v1::Failure::STALLED; }
 
+// These read hundreds of megabytes, perhaps from a cold file system. A second worker that gets past one was only slow.
+bool loads_libraries(const std::string& call) {
+  return call == "cudaSetDevice" || call == "cublasLtCreate" || call == "cublasLtMatmulAlgoGetHeuristic";
+}
+
 }  // namespace
 
 Lane::Lane(std::filesystem::path program, Environment environment, EventSink emit)
@@ -142,8 +147,8 @@ v1::Outcome Lane::run_with_second_try(Ticket& ticket) {
   const std::string first_call(outcome.failure().call());
   calls_made_.clear();
   outcome = attempt(ticket);
-  // A worker that gets further than the first is slow, as when its libraries come from a cold file system.
-  const bool got_further = outcome.failure().call() != first_call && calls_made_.contains(first_call);
+  const bool got_further =
+      loads_libraries(first_call) && outcome.failure().call() != first_call && calls_made_.contains(first_call);
   const bool hangs = stalled(outcome) && !got_further;
   outcome.set_stalls(hangs ? 2 : 1);
   if (hangs) hung_ = outcome;

@@ -103,18 +103,19 @@ TEST_F(LaneTest, ACallThatStallsOnceStillGivesItsResult) {
   EXPECT_EQ(result.stalls(), 1U);
 }
 
-TEST_F(LaneTest, ASecondTryThatGetsFurtherIsNoHungDriver) {
-  start(fmt::format("if [ -e tried ]; then {}; {}; else touch tried; {}; fi; exec sleep 60", entering_call(60000),
-                    entering_call(30, "cublasLtCreate"), entering_call(30)));
+TEST_F(LaneTest, ASecondTryThatLoadsMoreLibrariesIsNoHungDriver) {
+  start(fmt::format("if [ -e tried ]; then {}; {}; else touch tried; {}; fi; exec sleep 60",
+                    entering_call(60000, "cudaSetDevice"), entering_call(30, "cublasLtCreate"),
+                    entering_call(30, "cudaSetDevice")));
   submit(1);
   const v1::Outcome result = outcome(1);
   EXPECT_EQ(result.failure().call(), "cublasLtCreate");
   EXPECT_EQ(result.stalls(), 1U);
 }
 
-TEST_F(LaneTest, ASecondTryThatStallsSoonerIsOne) {
-  start(fmt::format("if [ -e tried ]; then {}; else touch tried; {}; fi; exec sleep 60", entering_call(30),
-                    entering_call(30, "cudaDeviceSynchronize")));
+TEST_F(LaneTest, StallsInTwoKernelsAreAHungDriver) {
+  start(fmt::format("if [ -e tried ]; then {}; {}; else touch tried; {}; fi; exec sleep 60", entering_call(60000, "a"),
+                    entering_call(30, "b"), entering_call(30, "a")));
   submit(1);
   EXPECT_EQ(outcome(1).stalls(), 2U);
 }
