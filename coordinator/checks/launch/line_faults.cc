@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/text.h"
 #include "coordinator/checks/launch/faults.h"
@@ -25,10 +26,11 @@ LaunchFault refused_line(const std::string& cause, decltype(LaunchFault::amend) 
 // 127.0.0.1 is what people write for the node that they are typing on.
 void replace_loopback_entry(const LaunchJob& job, Launcher& launcher) {
   Words ips = launcher.line.ips;
-  for (const auto& other : job.launchers) {
-    if (other.usual != nullptr && std::ranges::count(ips, other.usual->address()) == 0)
-      std::ranges::replace(ips, std::string("127.0.0.1"), other.usual->address());
-  }
+  const std::set<std::string> listed(ips.begin(), ips.end());
+  const auto unlisted = std::ranges::find_if(job.launchers, [&](const Launcher& other) {
+    return other.usual != nullptr && !listed.contains(other.usual->address());
+  });
+  if (unlisted != job.launchers.end()) std::ranges::replace(ips, std::string("127.0.0.1"), unlisted->usual->address());
   launcher.edit.set_flag("ips", join(ips, ","));
 }
 

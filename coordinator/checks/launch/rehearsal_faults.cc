@@ -164,10 +164,14 @@ bool others_got_through(const LaunchJob& job, const std::vector<Transport>& tran
   for (const auto& dead : failed) callers.insert(dead.caller);
   // In a large job each node is called by a sample, so many failures stand for all.
   constexpr size_t kManyCallers = 16;
-  if (callers.size() >= kManyCallers && is_transport(*failed.front().call)) return false;
+  const FailedCall& call = *failed.front().call;
+  const bool sampled = is_transport(call) || (call.service() == kStoreService && job.store_hosts().size() > 1);
+  if (callers.size() >= kManyCallers && sampled) return false;
   for (size_t index = 0; index < job.launchers.size(); ++index) {
     const Launcher& other = job.launchers[index];
-    const bool called = !is_transport(*failed.front().call) || transports[index].calls(listens);
+    const size_t apart = std::abs(&other - &callee);
+    const bool heard_of_it = std::min(apart, job.launchers.size() - apart) < kRehearsedPeers / 2;
+    const bool called = (!sampled || heard_of_it) && (!is_transport(call) || transports[index].calls(listens));
     if (other.stack != callee.stack && called && !callers.contains(&other) && !job.apart()) return true;
   }
   return false;

@@ -14,7 +14,6 @@ namespace muster {
 namespace {
 
 constexpr std::chrono::seconds kRehearsalDeadline{30};
-constexpr uint32_t kRehearsedPeers = 64;
 
 // In a large job each node has many calls to make and to answer.
 uint32_t rehearsal_patience_ms(const LaunchJob& job) { return 250 + 5 * std::min<uint32_t>(job.launchers.size(), 64); }

@@ -13,6 +13,8 @@ inline constexpr std::string_view kRehearsalCheck = "launch.rehearsal";
 inline constexpr const char* kMasterService = "master";
 inline constexpr const char* kStoreService = "store";
 inline constexpr const char* kEtcdService = "etcd";
+// In a larger job, a node hears only of this many neighbours.
+inline constexpr uint32_t kRehearsedPeers = 64;
 
 struct Rehearsed {
   // With the latest lines.

@@ -1,4 +1,5 @@
 // States that a lab of namespaces cannot be put into.
+#include "coordinator/checks/launch/rehearsed.h"
 #include "tests/unit/launch/launch_fleet.h"
 
 namespace muster {
@@ -77,6 +78,23 @@ TEST(LaunchEvidence, OtherModesAreNeverCalledReady) {
   LaunchFleet lab(fake_nodes(1, 2));
   for (const char* flags : {"--server_num 2 --trainer_num 2", "--selected_gpus=0,1", "--nproc_per_node 2000000000"})
     EXPECT_EQ(lab.check(flags).verdict(), v1::INCONCLUSIVE) << flags;
+}
+
+TEST(LaunchEvidence, AFirewallIsNotBlamedOnTheSampleThatCalledIt) {
+  LaunchFleet lab(fake_nodes(48));
+  lab.fleet.answer<v1::LaunchRehearsalTask>([](const v1::LaunchRehearsalTask& spec, const v1::Task& task) {
+    v1::LaunchRehearsal rehearsal;
+    rehearsal.set_calls(spec.calls_size());
+    if (task.group().rank() < 9 || task.group().rank() >= 40) return succeeded(rehearsal);
+    auto& call = *rehearsal.add_failed_calls();
+    call.set_service(kStoreService);
+    call.set_peer("n40");
+    call.set_address(fake_node(40).reached_at());
+    call.set_error("timed out");
+    return succeeded(rehearsal);
+  });
+  EXPECT_THAT(finding_lines(lab.check("--master etcd://10.0.0.200:2379 --nnodes 48")),
+              testing::ElementsAre("FAIL launch.blocked n40 FIX"));
 }
 
 TEST(LaunchEvidence, ALargeJobIsPredictedWhole) {
