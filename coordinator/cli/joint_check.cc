@@ -133,7 +133,8 @@ v1::Decision JointCheck::follow(LeaderSearch found) {
   }
   found.line.reset();
   if (own_.wants_record() && !decision->has_record())
-    tell_user(fmt::format("the record is too large to send to every node; the leader, {}, has it", plan_->leader_name));
+    tell_user(
+        fmt::format("the record could not be sent to every node in time; the leader, {}, has it", plan_->leader_name));
   try {
     if (decision->has_record()) deliver(decision->record());
     if (!decision->report().empty()) delivery_.write(decision->report());

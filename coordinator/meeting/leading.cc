@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "common/text.h"
 #include "coordinator/inputs/host_list.h"
@@ -36,6 +37,16 @@ std::string objection_among(v1::Verdict verdict, const Joins& joins, const std::
   }
   const bool strict = std::ranges::any_of(joins, &v1::Join::stops_when_inconclusive);
   return verdict == v1::INCONCLUSIVE && strict ? "--on-inconclusive is stop" : "";
+}
+
+// Waits until fewer than `most` of the lines are still sending. False when the time is over.
+bool make_room(std::deque<Line*>& sending, size_t most, const Patience& patience) {
+  const auto is_done = [](const Line* line) { return line->all_sent() || !line->end().empty(); };
+  for (; !patience.over(); sending.front()->receive(Patience::of(0.01))) {
+    if (sending.size() >= most) std::erase_if(sending, is_done);
+    if (sending.size() < most) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -92,17 +103,20 @@ std::vector<std::string> withdrawn_members(const Gathering& gathering) {
 void announce(const v1::Decision& decision, const v1::Record& record, const Gathering& gathering) {
   constexpr double kFarewellSeconds = 2;
   constexpr double kSendingSeconds = 20;
-  // Every copy is in memory at once, and the record itself grows with the members.
-  constexpr size_t kMostRecordBytes = size_t{256} << 20U;
-  const size_t copies =
-      std::ranges::count_if(gathering.members, [](const auto& each) { return each.join.wants_record(); });
-  const bool sends_record = copies * record.ByteSizeLong() <= kMostRecordBytes;
+  // The record grows with the members, so only some of its copies are in memory at once.
+  constexpr size_t kMostQueuedBytes = size_t{256} << 20U;
+  const size_t most_queued = std::max<size_t>(1, kMostQueuedBytes / (record.ByteSizeLong() + 1));
+  const auto copying = Patience::of(kSendingSeconds);
   const std::string report = text_report(record, {});
+  std::deque<Line*> queued;
   for (const auto& [arrival, join] : gathering.members) {
     v1::LineMessage message;
     *message.mutable_decision() = decision;
     if (join.wants_report()) message.mutable_decision()->set_report(report);
-    if (join.wants_record() && sends_record) *message.mutable_decision()->mutable_record() = record;
+    if (join.wants_record() && make_room(queued, most_queued, copying)) {
+      *message.mutable_decision()->mutable_record() = record;
+      queued.push_back(&*arrival.line);
+    }
     arrival.line->send(message);
   }
   const auto farewell = Patience::of(kFarewellSeconds);
