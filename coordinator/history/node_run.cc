@@ -28,8 +28,12 @@ std::vector<NodeRun> split_by_node(const v1::Record& record, const RunView& run)
       with(name, [&](NodeRun& own) { own.checks[result.check()].results.push_back(&result); });
   }
   for (const auto& finding : record.findings()) {
-    for (const auto& name : finding.nodes())
-      with(name, [&](NodeRun& own) { own.checks[finding.check()].findings.push_back(&finding); });
+    constexpr int kMostNames = 16;
+    v1::Finding brief = finding;
+    for (const auto& name : finding.nodes()) {
+      if (finding.nodes_size() > kMostNames) brief.mutable_nodes()->Assign(&name, &name + 1);
+      with(name, [&](NodeRun& own) { own.checks[finding.check()].findings.push_back(brief); });
+    }
   }
   return all;
 }

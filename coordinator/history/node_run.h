@@ -12,8 +12,8 @@ namespace muster {
 struct NodeRun {
   struct OfCheck {
     std::vector<const v1::Result*> results;
-    // Those that blame the node.
-    std::vector<const v1::Finding*> findings;
+    // Those that blame the node. One that blames many names only this one here, or a fleet would store N lists of N.
+    std::vector<v1::Finding> findings;
   };
 
   const v1::Record& record;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/text.h"
 #include "coordinator/checks/gpu/availability.h"
@@ -105,18 +106,23 @@ void find_unlisted(const v1::Node& node, bool all_count, ResultDraft& result) {
 }
 
 // A UUID is one node's, so the others cannot be asked to have it.
-bool is_on_some_node(const RunView& run, const std::string& entry) {
-  return std::any_of(run.nodes().begin(), run.nodes().end(), [&](const v1::Node* node) {
-    const auto& gpus = node->fingerprint().gpus();
-    return std::any_of(gpus.begin(), gpus.end(), [&](const v1::Gpu& gpu) { return names_by_uuid(entry, gpu); });
-  });
+std::set<std::string> devices_on_some_node(const RunView& run) {
+  std::set<std::string> found;
+  for (const auto* node : run.nodes()) {
+    for (const auto& gpu : node->fingerprint().gpus()) {
+      for (const auto& entry : run.inputs().devices()) {
+        if (names_by_uuid(entry, gpu)) found.insert(entry);
+      }
+    }
+  }
+  return found;
 }
 
 void find_unmatched(const RunView& run, const v1::Node& node, const GpuSelection& selection, ResultDraft& result) {
   const bool by_option = selection.source == kDevicesOption;
   if (!by_option && node.fingerprint().gpus().empty()) return;
   for (const auto& entry : selection.unmatched) {
-    if (by_option && !parse_number<unsigned>(entry) && is_on_some_node(run, entry)) continue;
+    if (by_option && !parse_number<unsigned>(entry) && run.remembered(devices_on_some_node).contains(entry)) continue;
     result.find({.id = "gpu.no_such_device",
                  .severity = by_option || selection.gpus.empty() ? v1::FAIL : v1::WARN,
                  .nodes = {node.name()},

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/text.h"
 #include "coordinator/checks/gpu/selection.h"
@@ -61,14 +62,19 @@ Finding idle_gpu_build(const Setup& setup, const v1::Framework& framework) {
   return finding;
 }
 
+std::set<std::string> nodes_that_loaded_a_gpu(const RunView& run) {
+  std::set<std::string> nodes;
+  for (const auto* trial : run.trials("gpu.gemm")) {
+    const auto& task = trial->task();
+    if (!task.gpus().empty() && !task.watch() && trial->outcome().has_result()) nodes.insert(task.node());
+  }
+  return nodes;
+}
+
 // Muster's own load on a GPU needs the device files and the fabric manager, and shares the job's libcuda unless a
 // framework has a search path of its own.
 bool has_run_cuda(const Setup& setup) {
-  const auto loaded_a_gpu = [&](const v1::Trial* trial) {
-    const auto& task = trial->task();
-    return task.node() == setup.node.name() && !task.gpus().empty() && !task.watch() && trial->outcome().has_result();
-  };
-  return std::ranges::any_of(setup.run.trials("gpu.gemm"), loaded_a_gpu);
+  return setup.run.remembered(nodes_that_loaded_a_gpu).contains(setup.node.name());
 }
 
 void judge_image_driver(const Setup& setup, NodeResult& result) {

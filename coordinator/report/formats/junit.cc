@@ -39,7 +39,10 @@ struct TestSuite {
 
 void describe_finding(const v1::Finding& finding, std::vector<std::string>& lines) {
   const FindingFold fold{{&finding}};
-  const std::string place(trim(fold.place()));
+  // It is in the case of each of its nodes, so a long list would make the report grow with their square.
+  constexpr int kMostNamed = 16;
+  const std::string place(finding.nodes_size() > kMostNamed ? count_of(finding.nodes_size(), "node")
+                                                            : trim(fold.place()));
   lines.push_back(fmt::format("{} {}{}{} [{}]", v1::Status_Name(finding.severity()), place, place.empty() ? "" : ": ",
                               finding.summary(), finding.id()));
   const auto add = [&](const std::string& label, const std::string& text) {
