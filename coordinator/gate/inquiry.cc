@@ -41,7 +41,7 @@ v1::StandingQuery standing_query(const Gate& gate, const std::vector<SlurmNode>&
   v1::StandingQuery query;
   query.set_level(gate.options.level);
   query.set_max_age_s(gate.options.max_age_s);
-  read_rails(gate.settings, *query.mutable_rails());
+  read_rails(gate.settings, *query.mutable_rails()->mutable_names());
   for (const auto& node : nodes) {
     auto& asked = *query.add_nodes();
     asked.set_name(node.name);

@@ -46,7 +46,8 @@ std::optional<std::set<uint32_t>> wanted_gpus(const v1::KeptNode& kept, const v1
 bool ran_on_rails_of(const v1::StandingQuery& query, const v1::VerdictScope& scope) {
   const auto named = split(scope.rails(), ",");
   const auto was_named = [&](const std::string& rail) { return std::ranges::count(named, rail) > 0; };
-  return query.rails().empty() ? named.empty() : std::ranges::all_of(query.rails(), was_named);
+  const auto& wanted = query.rails().names();
+  return !query.has_rails() || (wanted.empty() ? named.empty() : std::ranges::all_of(wanted, was_named));
 }
 
 class Coverage {

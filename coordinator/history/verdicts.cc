@@ -59,11 +59,13 @@ FreshVerdicts verdicts_of(const NodeRun& own, const std::string& check, const v1
       auto& kept = raise(result->component(), status_for_node(*result, own.node));
       for (const auto& rate : result->measurements()) {
         if (rate.has_expected()) kept.set_compared(true);
-        if (rate.reference() == "peers") kept.set_peers_rate(std::max(kept.peers_rate(), rate.expected()));
+        if (!uses_rails(check) || rate.reference() != "peers") continue;
+        kept.set_peers_rate(std::max(kept.peers_rate(), rate.expected()));
+        kept.set_run_nodes(own.run.live_nodes().size());
       }
     }
-    for (const auto* finding : found->second.findings)
-      *raise(finding->component(), finding->severity()).mutable_verdict()->add_findings() = *finding;
+    for (const auto& finding : found->second.findings)
+      *raise(finding.component(), finding.severity()).mutable_verdict()->add_findings() = finding;
   } else if (check != kAttendanceCheck && !own.node.has_absence()) {
     raise("", v1::SKIPPED);
   }
@@ -87,12 +89,18 @@ FreshVerdicts verdicts_of(const NodeRun& own, const std::string& check, const v1
   return fresh;
 }
 
-// A slow part passes among peers that are as slow, as when it has one partner and holds that back.
+// In a run of few nodes, a slow link can hold every pair back, and so be as fast as its peers.
+bool may_have_set_the_pace(const v1::KeptVerdict& fresh, const v1::KeptVerdict& failure) {
+  constexpr uint32_t kEnoughNodes = 8;
+  constexpr double kLeastShare = 0.9;
+  return fresh.peers_rate() > 0 && fresh.peers_rate() < kLeastShare * failure.peers_rate() &&
+         fresh.run_nodes() < std::min(failure.run_nodes(), kEnoughNodes);
+}
+
 bool retests_failure(const v1::KeptVerdict& fresh, const v1::KeptVerdict& failure) {
-  constexpr double kLeastShareOfPeers = 0.9;
   if (fresh.verdict().status() == v1::FAIL) return true;
-  const bool peers_fell = fresh.peers_rate() > 0 && fresh.peers_rate() < kLeastShareOfPeers * failure.peers_rate();
-  return was_measured(fresh.verdict().status()) && (fresh.compared() || !failure.compared()) && !peers_fell;
+  return was_measured(fresh.verdict().status()) && (fresh.compared() || !failure.compared()) &&
+         !may_have_set_the_pace(fresh, failure);
 }
 
 // For two verdicts on the same part.
@@ -104,7 +112,7 @@ bool outdates(const v1::KeptVerdict& fresh, const v1::KeptVerdict& old) {
   if (!was_measured(before) && before != v1::SKIPPED) return true;
   if (fresh.verdict().level() < old.verdict().level()) return false;
   if (before == v1::FAIL) return retests_failure(fresh, old);
-  return now != v1::SKIPPED || before == v1::SKIPPED;
+  return (now != v1::SKIPPED || before == v1::SKIPPED) && fresh.scope().rails() == old.scope().rails();
 }
 
 // For a verdict on a part that the run does not name, as a GPU is not named once it is no longer missing.

@@ -142,9 +142,11 @@ NodesInDoubt assign_blame(const std::vector<CheckAssessment>& assessments, v1::R
     auto& finding = charge.finding;
     const bool is_symptom = !charge.draft->explained_by.empty() && causes.explain(charge);
     raise_status(*charge.result, finding.severity());
-    // Its cause may lie on another node, which does not make this one ready.
-    if (is_symptom && gravity(finding.severity()) > gravity(v1::WARN))
+    // Its cause may lie on another node, which does not make these ready.
+    if (is_symptom && gravity(finding.severity()) > gravity(v1::WARN)) {
       in_doubt.insert(finding.nodes().begin(), finding.nodes().end());
+      if (const auto& more = charge.draft->in_doubt) in_doubt.insert(more->begin(), more->end());
+    }
     if (is_symptom || finding.severity() == v1::PASS) continue;
     if (finding.action() == v1::DRAIN && (finding.severity() != v1::FAIL || finding.nodes().empty())) {
       finding.set_action(finding.severity() == v1::FAIL ? v1::FIX : v1::NONE);

@@ -103,8 +103,8 @@ HttpReply Pages::page_of_run(const std::string& run_id) {
 
 HttpReply Pages::metrics() {
   load_latest_run();
-  load_periodic_findings();
   const v1::Schedule schedule = station_.schedule();
+  if (schedule.every_s() > 0) load_periodic_findings();
   *latest_.mutable_inputs()->mutable_untested() = schedule.untested();
   Gauges own;
   own.set(kPeriodGauge, {}, schedule.every_s());

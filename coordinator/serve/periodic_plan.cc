@@ -8,6 +8,7 @@
 #include "coordinator/checks/check.h"
 #include "coordinator/gate/faults.h"
 #include "coordinator/judge/judge.h"
+#include "coordinator/judge/verdict.h"
 
 namespace muster {
 namespace {
@@ -108,14 +109,14 @@ void keep_only_nodes(const std::set<std::string>& changed, v1::Record& record) {
 bool keep_only_wrong_values(v1::Record& record) {
   record.mutable_evidence()->set_complete(false);
   judge(record);
-  std::set<std::string> checks;
-  for (const auto& finding : record.findings()) {
-    if (finding.action() == v1::DRAIN && is_wrong_value(finding.id())) checks.emplace(finding.check());
-  }
-  if (checks.empty()) return false;
-  record.mutable_inputs()->mutable_checks()->Assign(checks.begin(), checks.end());
-  judge(record);
-  return true;
+  const auto is_other = [](const v1::Finding& finding) {
+    return finding.action() != v1::DRAIN || !is_wrong_value(finding.id());
+  };
+  auto& findings = *record.mutable_findings();
+  findings.erase(std::remove_if(findings.begin(), findings.end(), is_other), findings.end());
+  record.clear_results();
+  give_verdicts({}, record);
+  return !findings.empty();
 }
 
 }  // namespace muster

@@ -37,8 +37,8 @@ std::optional<Recheck> plan_recheck(const RosterNodes& idle, const v1::Standings
 // Makes a judged record of fingerprints one of these nodes alone.
 void keep_only_nodes(const std::set<std::string>& changed, v1::Record& record);
 
-// Makes the record of a run that gave way a judged one of only the checks that found a wrong value, which no job's load
-// can have caused. False when none did.
+// Judges the record of a run that gave way, and keeps of the judgement only wrong values, which no job's load can have
+// caused. False when there are none.
 bool keep_only_wrong_values(v1::Record& record);
 
 }  // namespace muster

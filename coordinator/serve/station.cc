@@ -55,7 +55,7 @@ struct Station::Parts {
       untested.set_reason(occupancy.why_taken(node.name));
     }
     std::erase_if(order.nodes, [&](const RosterNode& node) { return !occupancy.why_taken(node.name).empty(); });
-    if (order.nodes.empty()) throw InputError("no node is idle; those that are named are checked all the same");
+    if (order.nodes.empty()) throw std::runtime_error("no node is idle");
     runner.date(*order.inputs.mutable_untested());
   }
 
@@ -92,7 +92,7 @@ v1::Record Station::run(const v1::RunRequest& request, const Follower& follower)
   parts_->call_roll(Roster::Asking::kNewcomers);
   order.nodes = chosen();
   if (order.nodes.empty()) throw InputError("the server knows no nodes, so name some");
-  if (lists.empty()) parts_->keep_to_idle_nodes(order);
+  if (lists.empty() && order.inputs.skip_busy()) parts_->keep_to_idle_nodes(order);
   fit_to_cap(order.inputs, order.nodes.size(), request.inputs().timeout_s() > 0);
 
   std::atomic<bool> interrupt = false;
@@ -116,7 +116,8 @@ v1::Record Station::run(const v1::RunRequest& request, const Follower& follower)
 }
 
 v1::Standings Station::standings(v1::StandingQuery query) {
-  if (query.rails().empty()) read_rails(parts_->settings, *query.mutable_rails());
+  if (query.has_rails() && query.rails().names().empty())
+    read_rails(parts_->settings, *query.mutable_rails()->mutable_names());
   return parts_->runner.standings(std::move(query));
 }
 

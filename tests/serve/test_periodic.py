@@ -60,16 +60,17 @@ def test_only_idle_nodes_are_loaded_and_the_turn_survives_a_restart(site):
     assert series(site.get("/metrics"), "muster_serve_pair_turn") == turn
 
 
-def test_a_run_that_names_no_node_takes_the_idle_ones(site):
+def test_busy_skip_takes_only_the_idle_nodes(site):
     site.start_agents(3)
     env = played_sinfo(site, "n0|idle|none\nn1|allocated|none\nn2|idle|none\n")
     site.serve("--scheduler", "slurm", env=env)
-    record = site.ask("check", "--only", "net.reachability").record
+    record = site.ask("check", "--only", "net.reachability", "--busy", "skip").record
     assert [node["name"] for node in record["nodes"]] == ["n0", "n2"]
     assert [each["node"] for each in record["inputs"]["untested"]] == ["n1"]
-    assert site.ask("check", "--only", "net.reachability", "--hosts", "n[0-1]").record["ready_hosts"] == "n[0-1]"
+    assert site.ask("check", "--only", "net.reachability").record["ready_hosts"] == "n[0-2]"
     replace(site.folder / "nodes", "")
-    assert "no node is idle" in site.ask("check").err
+    answer = site.ask("check", "--busy", "skip")
+    assert (answer.code, "no node is idle" in answer.err) == (3, True)
 
 
 def test_a_dead_agent_has_a_metric(site):

@@ -60,7 +60,7 @@ TEST(Standing, APassOnOneRailSpeaksOnlyForThatOne) {
   const std::vector<std::string> checks{"net.bandwidth", "gpu.gemm"};
   const auto on_rails = [&](const std::vector<std::string>& asked, const std::vector<std::string>& rails) {
     v1::StandingQuery query;
-    query.mutable_rails()->Add(rails.begin(), rails.end());
+    query.mutable_rails()->mutable_names()->Add(rails.begin(), rails.end());
     return days.standing(asked, query).reason();
   };
   days.check(checks, [](v1::Inputs& inputs) { inputs.add_rails("eth0"); });
@@ -68,9 +68,10 @@ TEST(Standing, APassOnOneRailSpeaksOnlyForThatOne) {
   EXPECT_EQ(on_rails(checks, {"eth0", "eth1"}), "net.bandwidth: it ran with other --rails");
   EXPECT_EQ(on_rails(checks, {}), "net.bandwidth: it ran with other --rails");
   EXPECT_EQ(on_rails({"gpu.gemm"}, {"eth1"}), "");
-  EXPECT_EQ(days.standing().verdict(), v1::READY);
+  EXPECT_EQ(days.standing(checks).verdict(), v1::READY) << "to a caller that does not speak of rails";
   days.check(checks);
   EXPECT_EQ(on_rails(checks, {}), "");
+  EXPECT_EQ(on_rails(checks, {"eth0"}), "");
 }
 
 TEST(Standing, APassOnOneGpuSpeaksOnlyForThatOne) {
@@ -132,6 +133,23 @@ TEST(Standing, ASlowLinkIsNotClearedByTheOnePartnerThatItHoldsBack) {
     days.check({"net.bandwidth"});
     EXPECT_FALSE(has_failure());
   }
+}
+
+TEST(Standing, AMendedLinkIsClearedInAFleetThatHasBecomeSlower) {
+  Days days(calm({.nodes = 4}));
+  days.world.slow_port(0, 0.5);
+  days.check({"net.bandwidth"});
+  for (unsigned node = 0; node < 4; ++node) days.world.slow_port(node, 0.85);
+  days.check({"net.bandwidth"});
+  EXPECT_EQ(days.standing().verdict(), v1::READY);
+}
+
+TEST(Standing, AFindingOfAllNodesIsStoredWithoutTheirList) {
+  Days days(calm({.nodes = 40}));
+  days.check({"net.reachability"}, [](v1::Inputs& inputs) { inputs.add_rails("eth9"); });
+  const v1::Past past = days.past_of("n7");
+  ASSERT_EQ(past.events(0).findings(0).id(), "net.no_such_interface");
+  EXPECT_THAT(past.events(0).findings(0).nodes(), ElementsAre("n7"));
 }
 
 TEST(Standing, ASlowLinkIsItsOwnersAndALoneRunDoesNotClearIt) {

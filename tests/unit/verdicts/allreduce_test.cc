@@ -3,6 +3,8 @@
 #include <numeric>
 #include <random>
 
+#include "common/scratch_directory.h"
+#include "coordinator/history/history.h"
 #include "coordinator/judge/judge.h"
 #include "coordinator/serve/periodic_plan.h"
 #include "kernels/collective/exact_sums.h"
@@ -75,11 +77,18 @@ TEST(AllReduce, OnlyAWrongSumOutlivesARunThatGaveWay) {
   FakeFleet fleet(fake_nodes(4));
   answer_mpi(fleet,
              [](const v1::Task& task) { return task.node() == "n1" ? with_wrong_sum(task) : healthy_mpi(task); });
+  expect_busbw_of_two(fleet.inputs());
   v1::Record wrong = fleet.check({"env.consistency", "mpi"});
   ASSERT_TRUE(keep_only_wrong_values(wrong));
-  EXPECT_THAT(wrong.inputs().checks(), ElementsAre("mpi.allreduce"));
-  EXPECT_THAT(finding_lines(wrong),
-              ElementsAre("FAIL allreduce.wrong_value n1 DRAIN", "ERROR muster.unfinished - RETEST"));
+  EXPECT_THAT(finding_lines(wrong), ElementsAre("FAIL allreduce.wrong_value n1 DRAIN"));
+
+  const ScratchDirectory folder;
+  History history(folder.path() / "runs.db", History::Access::kWrite);
+  history.add(wrong);
+  const v1::Standings standings = history.standings({}, wrong.inputs().started());
+  for (const auto& node : standings.nodes())
+    EXPECT_EQ(node.verdict(), node.node() == "n1" ? v1::NOT_READY : v1::INCONCLUSIVE) << node.node();
+  EXPECT_EQ(standings.nodes_size(), 4);
 }
 
 TEST(AllReduce, AWrongSumOnAllRanksDrainsNobodyAndLeavesNobodyReady) {
@@ -158,7 +167,7 @@ TEST(AllReduce, AnotherNodesFaultDoesNotMakeACrashingRankReady) {
   });
   const v1::Record record = fleet.check({"gpu.inventory", "mpi"});
   EXPECT_THAT(finding_lines(record), ElementsAre("FAIL gpu.missing n0 DRAIN"));
-  EXPECT_EQ(record.nodes(3).verdict(), v1::INCONCLUSIVE);
+  EXPECT_EQ(record.ready_hosts(), "");
 }
 
 TEST(AllReduce, AHangIsAnErrorThatBlamesNobody) {
