@@ -27,8 +27,27 @@ bool is_leased(const AgentSeat& seat) { return seat.leased; }
 bool is_undecided(const AgentSeat& seat) { return !seat.leased && !seat.absence; }
 bool is_busy(const AgentSeat& seat) { return seat.absence && seat.absence->kind() == v1::Absence::BUSY; }
 
+// A thousand handshakes at once all end late, and starve the heartbeats of those that have ended. So a batch is dialled
+// when the last has mostly answered, or a larger one when none answers.
+void dial_in_batches(AgentPool& pool, const Seats& seats, const GoOn& go_on) {
+  constexpr size_t kBatch = 64;
+  constexpr double kQuietSeconds = 0.25;
+  Seats waiting;
+  size_t batch = kBatch;
+  for (auto next = seats.begin();;) {
+    for (size_t count = 0; count < batch && next != seats.end(); ++count) pool.dial(waiting.emplace_back(*next++));
+    if (next == seats.end() || !go_on(seats_where(pool, is_leased).size())) return;
+    const auto has_answered = [&](size_t seat) { return !is_undecided(pool.seats()[seat]); };
+    for (auto heard = Clock::now(); waiting.size() > kBatch / 2 && seconds_since(heard) < kQuietSeconds;) {
+      pool.poll();
+      if (std::erase_if(waiting, has_answered) > 0) heard = Clock::now();
+    }
+    batch = std::max(kBatch, waiting.size());
+  }
+}
+
 void contact(AgentPool& pool, const Seats& seats, double patience_s, const GoOn& go_on) {
-  for (const size_t seat : seats) pool.dial(seat);
+  dial_in_batches(pool, seats, go_on);
   const auto start = Clock::now();
   // While answers still come in, it is this machine that is slow, and not the agents that are silent.
   auto last_answer = start;

@@ -47,6 +47,14 @@ def test_certs_keeps_keys_private_and_overwrites_nothing(certs):
     assert key.read_text() == before
 
 
+def test_hundreds_of_silent_hosts_do_not_hide_the_one_that_answers():
+    with contextlib.ExitStack() as stack, agent() as address:
+        silent = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(300)]
+        hosts = ",".join([*(f"127.0.0.1:{each.getsockname()[1]}" for each in silent), address])
+        nodes = muster("fingerprint", "--hosts", hosts, "--timeout", "9", "--format", "json").record["nodes"]
+    assert [node.get("absence", {}).get("kind") for node in nodes] == ["SILENT"] * 300 + [None]
+
+
 def test_a_second_agent_cannot_share_the_port():
     with agent() as address:
         second = muster("agent", "--listen", address)
