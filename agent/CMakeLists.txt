@@ -10,5 +10,6 @@ if(NOT MUSTER_SANITIZE)
   target_compile_options(muster_facts PRIVATE -O1) # it looks up every symbol that a framework imports
 endif()
 target_link_libraries(muster_facts PUBLIC muster_worker_runtime)
+target_compile_definitions(muster_facts PRIVATE MUSTER_MPI_VERSION="${OpenMPI_VERSION}")
 
 muster_worker(facts $<TARGET_OBJECTS:muster_facts>)

@@ -35,6 +35,10 @@ void read_own_process(v1::Fingerprint& facts) {
     variable.set_value(printable(value));
   }
   facts.set_muster_version(std::string(muster_version()));
+  auto& own_mpi = *facts.add_libraries();
+  own_mpi.set_name("muster-mpi");
+  own_mpi.set_version(MUSTER_MPI_VERSION);
+  own_mpi.set_path(printable((worker_directory() / "muster-mpi-rank").string()));
 }
 
 v1::Fingerprint read_system(const v1::ReadSystemTask& /*task*/, TaskContext& /*context*/) {

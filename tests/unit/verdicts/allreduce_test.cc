@@ -54,6 +54,24 @@ TEST(AllReduce, OneNodeIsSkippedAndSoNothingIsMeasured) {
   EXPECT_EQ(record.verdict(), v1::INCONCLUSIVE);
 }
 
+TEST(AllReduce, BuildsWithDifferentMajorsOfMpiSayWhyTheyCannotMeet) {
+  const auto with_versions = [](const char* first, const char* others) {
+    auto nodes = fake_nodes(3);
+    for (auto& node : nodes) {
+      auto& library = *node.mutable_fingerprint()->add_libraries();
+      library.set_name("muster-mpi");
+      library.set_version(node.name() == "n0" ? first : others);
+    }
+    FakeFleet fleet(nodes);
+    answer_mpi(fleet, healthy_mpi);
+    return fleet.check({"mpi"});
+  };
+  EXPECT_EQ(with_versions("4.1.4", "4.1.6").verdict(), v1::READY);
+  const v1::Record mixed = with_versions("4.1.4", "5.0.5");
+  EXPECT_THAT(finding_lines(mixed), ElementsAre("ERROR muster.mixed_builds - FIX"));
+  EXPECT_EQ(mixed.findings(0).evidence(), "Open MPI 4 on n0; Open MPI 5 on n[1-2]");
+}
+
 TEST(AllReduce, WorldsOfOneFail) {
   const auto record = check_mpi([](const v1::Task& task) {
     auto report = mpi_report(task);
