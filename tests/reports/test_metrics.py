@@ -73,7 +73,8 @@ def test_every_query_finds_real_series_and_every_metric_is_documented(promtool, 
     assert names == set(re.findall(r"`(muster_[a-z_]+)`", (ROOT / "docs/reports.md").read_text()))
 
     dashboard = (ROOT / "deploy/grafana/muster.json").read_text()
-    assert set(re.findall(r"muster_[a-z_]+", dashboard + ALERTS.read_text())) <= names
+    servers_own = set(re.findall(r"`(muster_serve_[a-z_]+)`", (ROOT / "docs/serve.md").read_text()))
+    assert set(re.findall(r"muster_[a-z_]+", dashboard + ALERTS.read_text())) <= names | servers_own
     queries = [target["expr"] for panel in json.loads(dashboard)["panels"] for target in panel["targets"]]
     selectors = re.findall(r'muster_(?!node_finding.severity)[a-z_]+\{[a-z]+="[a-z_]+"\}', ALERTS.read_text())
     assert queries and selectors
