@@ -9,7 +9,7 @@ constexpr size_t kBlockWords = SweptRegion::kBlockBytes / sizeof(uint64_t);
 // Odd, and with half of its bits set, so that every bit of a word keeps changing.
 constexpr uint64_t kSweepStep = 0x9E3779B97F4A7C15ULL;
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__) && !defined(_GLIBCXX_TSAN)
 __attribute__((target_clones("avx512f", "avx2", "default")))
 #endif
 void add_step_to_block(uint64_t* block) {

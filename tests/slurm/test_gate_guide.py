@@ -52,7 +52,7 @@ def test_a_slow_link_drains_its_node_alone_until_it_is_mended(slurm_lab):
 def test_a_node_that_summed_wrongly_stays_drained_though_it_passes(slurm_lab):
     slurm = slurm_lab(3)
     follow_guide(slurm, {"every: 15m": "only: mpi", "server: head": "server: head\n  only: mpi"})
-    faulty = f"LD_PRELOAD={BUILD}/tests/libfaulty_mpi.so MPI_FAULT=flip"
+    faulty = f"LD_PRELOAD={BUILD}/tests/libfaulty_mpi.so MPI_FAULT=flip ASAN_OPTIONS=verify_asan_link_order=0"
     slurm.shell(
         "n1", f"systemctl stop muster-agent && rm /var/log/muster-agent && {faulty} systemctl start muster-agent"
     )
