@@ -87,6 +87,7 @@ class AgentService final : public v1::Agent::Service {
     serve(*stream, trust, watchdog, std::clamp<std::chrono::milliseconds>(1ms * first.open().lease_ms(), 1s, 60s));
     lease_.release();
     log(run + " ended");
+    if (options_.after_run) options_.after_run();
     return grpc::Status::OK;
   }
 

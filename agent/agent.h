@@ -17,6 +17,7 @@ struct AgentOptions {
   std::optional<TlsFiles> tls;
   // Gets one line as each run starts and ends. May be empty.
   std::function<void(const std::string&)> log;
+  std::function<void()> after_run;
   JobTrust job_trust;
 };
 

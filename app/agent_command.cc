@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "agent/agent.h"
-#include "agent/startup_pages.h"
+#include "agent/idle_pages.h"
 #include "common/errors.h"
 #include "common/files.h"
 #include "coordinator/cli/command.h"
@@ -21,7 +21,8 @@ int run_agent(const Settings& settings, const Services& /*services*/) {
   AgentOptions options{.listen = address.endpoint(),
                        .name = printable(settings.text("name").value_or(read_value("/proc/sys/kernel/hostname"))),
                        .tls = trust_of(settings, TlsRole::kAgent, address.is_loopback() ? nullptr : &address),
-                       .log = log_line};
+                       .log = log_line,
+                       .after_run = release_idle_pages};
   options.job_trust =
       configured_trust(settings.list("job-libraries"), settings.text("job-user").value_or(""), options.tls.has_value());
 
@@ -33,7 +34,7 @@ int run_agent(const Settings& settings, const Services& /*services*/) {
   ::pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
   const Agent agent(options);
-  release_startup_pages();
+  release_idle_pages();
   log_line(fmt::format("{} listens on {}, {}", options.name, options.listen,
                        options.tls ? "with mutual TLS" : "without TLS"));
   int signal = 0;

@@ -1,4 +1,4 @@
-#include "agent/startup_pages.h"
+#include "agent/idle_pages.h"
 
 #include <link.h>
 #include <malloc.h>
@@ -27,7 +27,7 @@ int release_read_only_data(dl_phdr_info* object, size_t /*size*/, void* /*contex
 
 }  // namespace
 
-void release_startup_pages() {
+void release_idle_pages() {
   ::dl_iterate_phdr(release_read_only_data, nullptr);
   ::malloc_trim(0);
 }
