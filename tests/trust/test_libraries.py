@@ -14,7 +14,8 @@ def test_no_library_comes_from_the_current_folder(tmp_path):
 
         def loads(variables, program=program):
             listing = clean_environment({"LD_TRACE_LOADED_OBJECTS": "1", **variables})
-            return subprocess.run([program], cwd=tmp_path, env=listing, capture_output=True, check=False).returncode == 0
+            listed = subprocess.run([program], cwd=tmp_path, env=listing, capture_output=True, check=False)
+            return listed.returncode == 0
 
         assert loads({"LD_LIBRARY_PATH": ""}), program
         assert not loads({"LD_LIBRARY_PATH": "."}), program
