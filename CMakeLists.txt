@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(muster VERSION 0.3.0 LANGUAGES C CXX)
+project(muster VERSION 0.4.0 LANGUAGES C CXX)
 
 option(MUSTER_TESTS "Build the tests" ON)
 option(MUSTER_UNITY "Compile each folder as one unit" ON)

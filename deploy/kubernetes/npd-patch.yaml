@@ -6,7 +6,7 @@ spec:
       dnsPolicy: ClusterFirstWithHostNet
       initContainers:
         - name: muster
-          image: muster:0.3.0
+          image: muster:0.4.0
           workingDir: /opt/muster
           command: [cp, -R, --parents, bin, lib/muster, /muster]
           volumeMounts:

@@ -16,7 +16,7 @@ spec:
           # It only copies. The operator gives its PADDLE_* variables to main containers alone.
           initContainers:
             - name: muster
-              image: muster:0.3.0
+              image: muster:0.4.0
               workingDir: /opt/muster
               command: [cp, -R, --parents, bin, libexec, lib/muster, /muster]
               volumeMounts:
