@@ -1,7 +1,16 @@
 # The one program that users run, and the only place where agent and coordinator meet.
 muster_sources(sources .)
 add_executable(muster ${sources})
-muster_program(muster gRPC::grpc muster_proto protobuf::libprotobuf OpenSSL::Crypto)
+if(MUSTER_RPC_ARCHIVES)
+  muster_program(muster OpenSSL::Crypto)
+  set_target_properties(muster PROPERTIES MUSTER_STATIC_RPC ON)
+  target_sources(muster PRIVATE $<TARGET_OBJECTS:muster_message_objects>)
+else()
+  muster_program(muster gRPC::grpc muster_proto protobuf::libprotobuf OpenSSL::Crypto gRPC::grpc++)
+  file(GLOB often_sought "${MUSTER_RPC_FOLDER}/libre2.so" "${MUSTER_RPC_FOLDER}/libcares.so"
+       "${MUSTER_RPC_FOLDER}/libabsl_strings.so")
+  target_link_options(muster PRIVATE LINKER:--push-state,--no-as-needed ${often_sought} LINKER:--pop-state)
+endif()
 target_link_libraries(muster PRIVATE muster_coordinator muster_agent)
 target_link_options(muster PRIVATE ${MUSTER_OWN_LIBRARIES_FIRST})
 install(TARGETS muster RUNTIME DESTINATION bin)

@@ -29,6 +29,7 @@ if(Protobuf_VERSION VERSION_GREATER_EQUAL 34)
   list(APPEND MUSTER_WARNINGS -Wno-unused-result) # of PackFrom, which fails only past 2 GiB
 endif()
 find_package(gRPC CONFIG REQUIRED)
+include(StaticRpc)
 
 # conda-forge has cpp-httplib as a header with a package file, and Debian as a library without one.
 find_package(httplib CONFIG QUIET)

@@ -46,6 +46,7 @@ add_custom_target(archive
   ${add_nvidia_libraries}
   COMMAND python3 "${PROJECT_SOURCE_DIR}/scripts/make_archive.py" "${stage}" "${MUSTER_ARCHIVE}"
           --openmpi "${OpenMPI_PREFIX}" "${OpenMPI_LIBDIR}" --pmix "${PMIx_PREFIX}" "${PMIx_LIBDIR}"
+          --linked ${MUSTER_RPC_ARCHIVES}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   VERBATIM)
 add_dependencies(archive programs)

@@ -23,15 +23,21 @@ foreach(schema IN LISTS schemas)
     VERBATIM)
 endforeach()
 
-add_library(muster_proto SHARED ${message_sources})
-target_include_directories(muster_proto SYSTEM PUBLIC "${generated}")
+add_library(muster_message_objects OBJECT ${message_sources})
+target_include_directories(muster_message_objects SYSTEM PRIVATE "${generated}")
+target_link_libraries(muster_message_objects PRIVATE protobuf::libprotobuf)
+
+add_library(muster_proto SHARED $<TARGET_OBJECTS:muster_message_objects>)
 target_link_libraries(muster_proto PUBLIC protobuf::libprotobuf)
 target_link_options(muster_proto PRIVATE LINKER:-Bsymbolic-functions) # spares each start thousands of lookups
 set_target_properties(muster_proto PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 install(TARGETS muster_proto LIBRARY DESTINATION "${MUSTER_LIBRARY_DIR}")
 
+muster_rpc_library(muster_messages muster_proto)
+target_include_directories(muster_messages SYSTEM INTERFACE "${generated}")
+
 add_library(muster_rpc STATIC ${service_sources})
-target_link_libraries(muster_rpc PUBLIC muster_proto gRPC::grpc++)
+target_link_libraries(muster_rpc PUBLIC muster_messages muster_grpc)
 
 # All that a linter needs of the build.
 add_custom_target(generated_sources DEPENDS ${message_sources} ${service_sources})

@@ -106,7 +106,7 @@ def write_notices(folder: Path, prefix: Path, bundled: Iterable[Path]) -> None:
         copy_into(folder / package, filter(Path.exists, texts))
 
 
-def bundle(stage: Path, projects: dict[str, list[Path]]) -> None:
+def bundle(stage: Path, projects: dict[str, list[Path]], linked: list[Path]) -> None:
     """Workers open the node's NCCL and libibverbs, whose own needs (OpenSSL, hwloc, libnl) a worker's RPATH would
     answer too. So what only the program and MPI need lies in a private folder, off the other workers' path."""
     shared, private = stage / "lib/muster", stage / "lib/muster/private"
@@ -133,7 +133,7 @@ def bundle(stage: Path, projects: dict[str, list[Path]]) -> None:
     if is_conda(prefix):
         for file in shared_copies + private_copies:
             forget_prefix(prefix, file)
-    write_notices(stage / "share/doc/muster/third-party", prefix, for_workers + for_others + all_plugins)
+    write_notices(stage / "share/doc/muster/third-party", prefix, for_workers + for_others + all_plugins + linked)
 
 
 def main() -> None:
@@ -142,12 +142,13 @@ def main() -> None:
     parser.add_argument("archive", type=Path)
     for project in ("openmpi", "pmix"):
         parser.add_argument(f"--{project}", type=Path, nargs=2, metavar=("PREFIX", "LIBDIR"), required=True)
+    parser.add_argument("--linked", type=Path, nargs="*", default=[], help="static libraries, for their notices")
     arguments = parser.parse_args()
     if not shutil.which("patchelf"):
         sys.exit("the archive needs patchelf, which `scripts/setup archive` installs")
 
     stage, archive = arguments.stage, arguments.archive
-    bundle(stage, {"openmpi": arguments.openmpi, "pmix": arguments.pmix})
+    bundle(stage, {"openmpi": arguments.openmpi, "pmix": arguments.pmix}, arguments.linked)
     for_all_users = ["--owner=0", "--group=0", "--mode=a+rX,go-w"]
     output_of("tar", "-czf", archive, *for_all_users, "--sort=name", "-C", stage.parent, stage.name)
     print(f"{archive}: {archive.stat().st_size / 1e6:.1f} MB")
