@@ -118,9 +118,9 @@ Host address_setting(const Settings& settings, const std::string& flag, uint16_t
   }
 }
 
-std::optional<TlsFiles> trust_of(const Settings& settings, TlsRole role, const Host* exposed) {
+std::optional<TlsFiles> trust_of(const Settings& settings, TlsRole role, const Host* exposed, TlsVetting vetting) {
   const bool insecure = settings.is_on("insecure") && settings.one_of({"tls-dir", "insecure"}) == "insecure";
-  if (const auto folder = settings.text("tls-dir"); folder && !insecure) return read_tls_folder(*folder, role);
+  if (const auto folder = settings.text("tls-dir"); folder && !insecure) return read_tls_folder(*folder, role, vetting);
   if (exposed != nullptr && !insecure) {
     throw InputError(
         fmt::format("{} is not a loopback address: pass --tls-dir with a folder from `muster certs`, or --insecure on "

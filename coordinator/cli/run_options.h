@@ -25,7 +25,8 @@ std::vector<Host> hosts_of(const Settings& settings);
 Host address_setting(const Settings& settings, const std::string& flag, uint16_t usual_port);
 
 // Empty for plain text. `exposed` is an address that is not loopback, if there is one: it needs one of the flags.
-std::optional<TlsFiles> trust_of(const Settings& settings, TlsRole role, const Host* exposed);
+std::optional<TlsFiles> trust_of(const Settings& settings, TlsRole role, const Host* exposed,
+                                 TlsVetting vetting = TlsVetting::kWhole);
 
 // A new run's inputs, from whichever of the shared flags and of `check`'s the command has. No check is selected.
 v1::Inputs inputs_of(const Settings& settings);

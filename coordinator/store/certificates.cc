@@ -174,11 +174,14 @@ void write_certificates(const std::filesystem::path& folder) {
   write_role(folder / "reader", of_readers, kReaderCertificateName, "clientAuth", {&authority});
 }
 
-TlsFiles read_tls_folder(const std::filesystem::path& folder, TlsRole role) {
+TlsFiles read_tls_folder(const std::filesystem::path& folder, TlsRole role, TlsVetting vetting) {
   refuse_older_set(folder);
-  const auto read = [folder, role] {
+  const auto read = [folder, role, vetting] {
     TlsFiles files{read_text_file(folder / "ca.crt", 1), read_text_file(folder / "tls.crt", 1),
                    read_text_file(folder / "tls.key", 1)};
+    // gRPC takes an empty text for none given, and would then trust the system's authorities.
+    const bool has_all = !files.authority.empty() && !files.certificate.empty() && !files.key.empty();
+    if (vetting == TlsVetting::kLeftToHandshake && has_all) return files;
     if (const std::string flaw = flaw_in(files, role); !flaw.empty())
       throw InputError(fmt::format("{}: {}", printable(folder.string()), flaw));
     return files;

@@ -17,8 +17,11 @@ inline constexpr const char* kReaderCertificateName = "muster-reader";
 // authorities are dropped, so nothing more can be signed. Throws InputError rather than overwrite.
 void write_certificates(const std::filesystem::path& folder);
 
+// Vetting takes as long as a handshake, which would fail on the same flaws, but without naming them.
+enum class TlsVetting { kWhole, kLeftToHandshake };
+
 // Throws InputError when a file is missing or damaged, or the certificate is out of date,
 // not for this key, or for the other role.
-TlsFiles read_tls_folder(const std::filesystem::path& folder, TlsRole role);
+TlsFiles read_tls_folder(const std::filesystem::path& folder, TlsRole role, TlsVetting vetting = TlsVetting::kWhole);
 
 }  // namespace muster

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
+#include <openssl/ssl.h>
 
 #include <thread>
 
@@ -21,10 +22,14 @@ std::chrono::system_clock::time_point deadline_in(double seconds) {
   return std::chrono::system_clock::now() + std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
 }
 
-// When a thread first waits, Abseil sleeps for 3 ms or more to time the processor's clock. Here it does so while the
-// certificates are read, and not in the middle of the handshake.
-void time_clock_aside() {
-  std::thread([] { absl::Notification().WaitForNotificationWithTimeout(absl::Nanoseconds(1)); }).detach();
+// Each of these takes milliseconds at its first use: OpenSSL's tables, the clock that Abseil times when a thread first
+// waits, and protobuf's descriptors. Here that happens while gRPC starts.
+void warm_up_aside(bool with_tls) {
+  if (with_tls) std::thread([] { SSL_CTX_free(SSL_CTX_new(TLS_client_method())); }).detach();
+  std::thread([] {
+    absl::Notification().WaitForNotificationWithTimeout(absl::Nanoseconds(1));
+    for (const auto build : {v1::GiveWayReply::descriptor, v1::Standings::descriptor}) build();
+  }).detach();
 }
 
 std::string coordinator_method(const char* name) { return fmt::format("/muster.v1.Coordinator/{}", name); }
@@ -35,10 +40,12 @@ Flags server_flags() { return {{"server", "HOST[:PORT]", "A `muster serve` to as
 
 struct ServerClient::Connection {
   std::string address;
+  std::optional<std::string> tls_folder;
   std::shared_ptr<grpc::Channel> channel;
 
   void require_ok(const grpc::Status& status, double timeout_s) const {
     if (status.ok()) return;
+    if (tls_folder) read_tls_folder(*tls_folder, TlsRole::kCaller);  // a flaw of its own is the better message
     const std::string& whole = status.error_message();
     const size_t last_error = whole.find("last error: ");
     const std::string detail = printable(whole.substr(last_error == std::string::npos ? 0 : last_error + 12, 500));
@@ -61,9 +68,11 @@ struct ServerClient::Connection {
 };
 
 ServerClient::ServerClient(const Settings& settings) : connection_(std::make_unique<Connection>()) {
-  time_clock_aside();
   const Host host = address_setting(settings, "server", kServerPort);
-  const auto tls = trust_of(settings, TlsRole::kCaller, host.is_loopback() ? nullptr : &host);
+  const auto tls =
+      trust_of(settings, TlsRole::kCaller, host.is_loopback() ? nullptr : &host, TlsVetting::kLeftToHandshake);
+  warm_up_aside(tls.has_value());
+  if (tls) connection_->tls_folder = settings.text("tls-dir");
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
