@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "agent/lease.h"
 #include "agent/session.h"
@@ -31,21 +32,21 @@ class Watchdog {
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog() {
-    update([&] { dismissed_ = true; });
+    {
+      const std::lock_guard lock(mutex_);
+      dismissed_ = true;
+    }
+    changed_.notify_all();
     thread_.join();
   }
 
   void extend(std::chrono::milliseconds time) {
-    update([&] { expiry_ = Clock::now() + time; });
+    const std::lock_guard lock(mutex_);
+    const auto earlier = std::exchange(expiry_, Clock::now() + time);
+    if (expiry_ < earlier) changed_.notify_all();  // a later one is seen when the old one passes
   }
 
  private:
-  void update(const std::function<void()>& change) {
-    const std::lock_guard lock(mutex_);
-    change();
-    changed_.notify_all();
-  }
-
   void watch(grpc::ServerContext& context) {
     std::unique_lock lock(mutex_);
     while (!dismissed_ && Clock::now() < expiry_) changed_.wait_until(lock, Clock::time_point(expiry_));

@@ -1,3 +1,5 @@
+#include <absl/synchronization/mutex.h>
+
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -12,6 +14,8 @@ int main(int argc, char** argv) {
   // Resolve names as the job will, through the C library, and keep gRPC's own log out of the report.
   ::setenv("GRPC_DNS_RESOLVER", "native", 0);
   ::setenv("GRPC_VERBOSITY", "NONE", 0);
+  // Debian's Abseil keeps a graph of all mutexes, whose cost grows faster than the number of connections.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 
   const muster::Services services{.start_agent = [](const std::string& listen, const std::string& name) {
     return std::make_shared<muster::Agent>(

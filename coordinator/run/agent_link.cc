@@ -103,6 +103,10 @@ Dialer::Dialer(const std::optional<TlsFiles>& tls) : settings_(std::make_shared<
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // so that a second try is not held by the first's back-off
+  // Probing for a window would add a ping and its answer to most messages.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20U);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   if (!tls) {
     settings_->credentials = grpc::InsecureChannelCredentials();

@@ -3,15 +3,21 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/files.h"
 #include "common/text.h"
 
 namespace muster {
 namespace {
 
-constexpr std::chrono::milliseconds kHeartbeatPeriod{1000};
-constexpr std::chrono::milliseconds kLeaseTime{10000};
-constexpr std::chrono::seconds kLongestSilence{6};
+using namespace std::chrono_literals;
+
+// A large run takes longer, so at a fixed period its heartbeats would grow with the square of its size.
+std::chrono::seconds heartbeat_period(size_t agents) {
+  constexpr size_t kBeatsPerSecond = 200;
+  return std::chrono::seconds(std::clamp<size_t>(agents / kBeatsPerSecond, 1, 10));
+}
 
 }  // namespace
 
@@ -46,7 +52,7 @@ void AgentPool::beat() {
   v1::Command heartbeat;
   heartbeat.mutable_heartbeat();
   std::unique_lock lock(links_mutex_);
-  while (!closing_changed_.wait_for(lock, kHeartbeatPeriod, [&] { return closing_; })) {
+  while (!closing_changed_.wait_for(lock, heartbeat_period(seats_.size()), [&] { return closing_; })) {
     for (const auto& seat : seats_) {
       if (seat.link) seat.link->send(heartbeat);
     }
@@ -67,7 +73,7 @@ void AgentPool::dial(size_t seat) {
   v1::Command command;
   command.mutable_open()->set_run_id(fmt::format("{}/{}", run_id_, agent.link_id));
   command.mutable_open()->set_holder(holder_);
-  command.mutable_open()->set_lease_ms(kLeaseTime.count());
+  command.mutable_open()->set_lease_ms((8s + 2 * heartbeat_period(seats_.size())) / 1ms);
   command.mutable_open()->set_background(hold_ == Hold::kBackground);
   command.mutable_open()->set_peek(hold_ == Hold::kPeek);
   auto link = std::make_unique<AgentLink>(dialer_, agent.endpoint, agent.link_id, mailbox_);
@@ -122,14 +128,15 @@ void AgentPool::read(size_t seat, const Letter& letter, const Listener& listener
 void AgentPool::drop_silent_agents(const Listener& listener) {
   const auto now = Clock::now();
   const auto pause = now - last_roll_call_;
-  if (pause < kHeartbeatPeriod / 4) return;
+  if (pause < 250ms) return;
+  const auto longest_silence = 5s + heartbeat_period(seats_.size());
   last_roll_call_ = now;
   for (size_t seat = 0; seat < seats_.size(); ++seat) {
     auto& agent = seats_[seat];
-    if (pause > 2 * kHeartbeatPeriod) agent.last_heard = now;  // it was this process that stood still
-    if (!agent.leased || now - agent.last_heard < kLongestSilence) continue;
+    if (pause > 2s) agent.last_heard = now;  // it was this process that stood still
+    if (!agent.leased || now - agent.last_heard < longest_silence) continue;
     hang_up(seat,
-            make_absence(v1::Absence::LOST, fmt::format("it answered no heartbeat for {} s", kLongestSilence.count())));
+            make_absence(v1::Absence::LOST, fmt::format("it answered no heartbeat for {} s", longest_silence.count())));
     if (listener.lost) listener.lost(seat);
   }
 }
