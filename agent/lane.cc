@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/stuck_workers.h"
 #include "common/failure.h"
 #include "common/numbers.h"
 #include "common/worker_variables.h"
@@ -59,11 +60,6 @@ class TaskClock {
 };
 
 bool stalled(const v1::Outcome& outcome) { return outcome.failure().kind() == v1::Failure::STALLED; }
-
-// These read hundreds of megabytes, perhaps from a cold file system. A second worker that gets past one was only slow.
-bool loads_libraries(const std::string& call) {
-  return call == "cudaSetDevice" || call == "cublasLtCreate" || call == "cublasLtMatmulAlgoGetHeuristic";
-}
 
 }  // namespace
 
@@ -130,7 +126,8 @@ void Lane::run_queue() {
     if (ticket->task.retire_worker() && !outcome.has_failure()) end_worker();
     emit_(event);
     // After a failure its CUDA context or communicator cannot be trusted.
-    if (outcome.has_failure() && outcome.failure().kind() != v1::Failure::UNAVAILABLE) end_worker();
+    if (outcome.has_failure() && outcome.failure().kind() != v1::Failure::UNAVAILABLE)
+      end_failed_worker(ticket->task, outcome.failure());
     const std::lock_guard lock(mutex_);
     tickets_.pop_front();
   }
@@ -142,13 +139,12 @@ v1::Outcome Lane::run_with_second_try(Ticket& ticket) {
   if (!stalled(outcome)) return outcome;
   outcome.set_stalls(1);
   if (ticket.task.has_group()) return outcome;  // its peers would have to start over too
-  end_worker();
+  end_failed_worker(ticket.task, outcome.failure());
   if (const std::lock_guard lock(mutex_); ticket.stop) ticket.outbox = {*ticket.stop};
   const std::string first_call(outcome.failure().call());
-  calls_made_.clear();
+  library_loads_.clear();
   outcome = attempt(ticket);
-  const bool got_further =
-      loads_libraries(first_call) && outcome.failure().call() != first_call && calls_made_.contains(first_call);
+  const bool got_further = outcome.failure().call() != first_call && library_loads_.contains(first_call);
   const bool hangs = stalled(outcome) && !got_further;
   outcome.set_stalls(hangs ? 2 : 1);
   if (hangs) hung_ = outcome;
@@ -156,6 +152,7 @@ v1::Outcome Lane::run_with_second_try(Ticket& ticket) {
 }
 
 v1::Outcome Lane::attempt(Ticket& ticket) {
+  if (const auto failure = stuck_workers().bar_to(ticket.task)) return failed_outcome(0, *failure);
   try {
     if (!worker_) start_worker();
   } catch (const std::system_error& error) {
@@ -184,7 +181,7 @@ v1::Outcome Lane::supervise(Ticket& ticket) {
       if (message.has_outcome()) return message.outcome();
       if (message.has_call()) {
         clock.enter(message.call());
-        calls_made_.emplace(message.call().name());
+        if (message.call().loads_libraries()) library_loads_.emplace(message.call().name());
       }
       if (!message.has_contribution()) continue;
       v1::Event event;
@@ -216,6 +213,13 @@ void Lane::start_worker() {
     worker_gone_ = true;
     changed_.notify_all();
   });
+}
+
+void Lane::end_failed_worker(const v1::Task& task, const v1::Failure& failure) {
+  if (!worker_) return;
+  const auto presence = worker_->presence();
+  end_worker();
+  if (!presence.expired()) stuck_workers().add(task, failure, presence);
 }
 
 void Lane::end_worker() {

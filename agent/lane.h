@@ -52,6 +52,7 @@ class Lane {
   v1::Outcome attempt(Ticket& ticket);
   v1::Outcome supervise(Ticket& ticket);
   void start_worker();
+  void end_failed_worker(const v1::Task& task, const v1::Failure& failure);
   void end_worker();
 
   const std::filesystem::path program_;
@@ -62,7 +63,7 @@ class Lane {
   std::optional<ScratchDirectory> scratch_;
   std::unique_ptr<ChildProcess> worker_;
   std::thread reader_;
-  std::set<std::string> calls_made_;
+  std::set<std::string> library_loads_;
   // After two stalls the rest fail at once, where each would wait out the same hang.
   std::optional<v1::Outcome> hung_;
 

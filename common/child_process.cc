@@ -111,12 +111,12 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, const Environme
 
 ChildProcess::~ChildProcess() {
   kill();
-  await_exit(kExitPatience);
+  if (await_exit(kExitPatience)) presence_.reset();
   // As the first process of a container, this one also inherits the child's own children.
   const pid_t family = group_ == ProcessGroup::kOwn ? -pid_ : pid_;
   if (reap(family, WNOHANG)) return;
   try {
-    std::thread([family] { reap(family, 0); }).detach();
+    std::thread([family, presence = presence_] { reap(family, 0); }).detach();
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): a zombie is better than the agent's end
   }
 }

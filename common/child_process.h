@@ -34,6 +34,8 @@ class ChildProcess {
   std::chrono::nanoseconds time_queued() const;
   // By a signal or a debugger.
   bool stopped() const;
+  // Expires when it has ended, which may be long after this object has.
+  std::weak_ptr<const void> presence() const { return presence_; }
 
   // Sends SIGKILL, to the whole group if it has its own, without waiting.
   void kill() const;
@@ -49,6 +51,7 @@ class ChildProcess {
   std::unique_ptr<Channel> channel_;
   UniqueFd output_;
   std::string end_;
+  std::shared_ptr<const void> presence_ = std::make_shared<char>();
 };
 
 }  // namespace muster

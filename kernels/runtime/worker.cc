@@ -45,10 +45,11 @@ const DriverCallScope*& innermost_call() {
   return scope;
 }
 
-void announce_call(const std::string& name, std::chrono::milliseconds limit) {
+void announce_call(const std::string& name, std::chrono::milliseconds limit, bool loads_libraries = false) {
   v1::FromWorker message;
   message.mutable_call()->set_name(name);
   message.mutable_call()->set_limit_ms(limit.count());
+  message.mutable_call()->set_loads_libraries(loads_libraries);
   agent_channel().send(message);
 }
 
@@ -196,9 +197,9 @@ TaskError TaskError::unavailable(std::string_view message) {
   return TaskError(make_failure(v1::Failure::UNAVAILABLE, message));
 }
 
-DriverCallScope::DriverCallScope(std::string name, std::chrono::milliseconds limit)
+DriverCallScope::DriverCallScope(std::string name, std::chrono::milliseconds limit, Work work)
     : name_(std::move(name)), limit_(limit), outer_(std::exchange(innermost_call(), this)) {
-  announce_call(name_, limit_);
+  announce_call(name_, limit_, work == Work::kLoadsLibraries);
 }
 
 DriverCallScope::~DriverCallScope() {

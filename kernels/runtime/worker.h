@@ -51,7 +51,9 @@ class DriverCallScope {
  public:
   static constexpr std::chrono::milliseconds kUsualLimit{10000};
 
-  explicit DriverCallScope(std::string name, std::chrono::milliseconds limit = kUsualLimit);
+  enum class Work { kOther, kLoadsLibraries };
+
+  explicit DriverCallScope(std::string name, std::chrono::milliseconds limit = kUsualLimit, Work work = Work::kOther);
   DriverCallScope(const DriverCallScope&) = delete;
   DriverCallScope& operator=(const DriverCallScope&) = delete;
   ~DriverCallScope();

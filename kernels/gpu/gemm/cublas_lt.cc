@@ -77,7 +77,7 @@ const CublasLt& cublas_lt() {
 
 cublasLtHandle_t cublas_handle() {
   static auto* const handle = [] {
-    const DriverCallScope call("cublasLtCreate");
+    const DriverCallScope call("cublasLtCreate", DriverCallScope::kUsualLimit, DriverCallScope::Work::kLoadsLibraries);
     cublasLtHandle_t created = nullptr;
     check_cublas_lt(cublas_lt().create(&created), "cublasLtCreate");
     return created;

@@ -42,7 +42,8 @@ struct PlannedProduct {
 std::vector<PlannedProduct> plan_products(const v1::GemmTask& task, const cudaDeviceProp& device,
                                           v1::GemmResult& result) {
   cublas_handle();  // here, since only this thread may name a driver call
-  const DriverCallScope call("cublasLtMatmulAlgoGetHeuristic", std::chrono::seconds(15));
+  const DriverCallScope call("cublasLtMatmulAlgoGetHeuristic", std::chrono::seconds(15),
+                             DriverCallScope::Work::kLoadsLibraries);
   std::vector<std::future<PlannedProduct>> planning;
   for (const int number : std::set(task.precisions().begin(), task.precisions().end())) {
     const auto id = static_cast<v1::Precision>(number);

@@ -14,7 +14,7 @@ namespace {
 
 // A context takes a third of a second. An error here is met again, and reported, when the device is opened.
 void create_contexts_at_once(int devices) {
-  const DriverCallScope call("cudaSetDevice", std::chrono::seconds(25));
+  const DriverCallScope call("cudaSetDevice", std::chrono::seconds(25), DriverCallScope::Work::kLoadsLibraries);
   std::vector<std::jthread> threads;
   threads.reserve(devices);
   for (int device = 0; device < devices; ++device) {

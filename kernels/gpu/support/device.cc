@@ -19,7 +19,7 @@ void check_cuda(cudaError_t status, std::string_view call) {
 const cudaDeviceProp& open_device(int index) {
   static std::map<int, cudaDeviceProp> opened;
   // Eight GPUs that start at once without persistence mode can take ten seconds.
-  const DriverCallScope call("cudaSetDevice", std::chrono::seconds(18));
+  const DriverCallScope call("cudaSetDevice", std::chrono::seconds(18), DriverCallScope::Work::kLoadsLibraries);
   check_cuda(cudaSetDevice(index), "cudaSetDevice");
   if (!opened.contains(index)) {
     check_cuda(cudaFree(nullptr), "cudaSetDevice");  // before CUDA 12 the first real call creates the context

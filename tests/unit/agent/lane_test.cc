@@ -4,9 +4,13 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
+#include <csignal>
 #include <future>
 
+#include "agent/stuck_workers.h"
 #include "common/failure.h"
 #include "common/files.h"
 #include "tests/support/file_tree.h"
@@ -30,6 +34,7 @@ std::string entering_call(uint32_t limit_ms, const std::string& name = "cuInit")
   v1::FromWorker message;
   message.mutable_call()->set_name(name);
   message.mutable_call()->set_limit_ms(limit_ms);
+  message.mutable_call()->set_loads_libraries(name.starts_with("load"));
   return sending(message);
 }
 
@@ -39,9 +44,34 @@ std::string answering() {
   return sending(message);
 }
 
+// A process that traces another, and does nothing else.
+class Tracer {
+ public:
+  explicit Tracer(pid_t traced) : pid_(::fork()) {
+    if (pid_ == 0) ::_exit(::ptrace(PTRACE_SEIZE, traced, nullptr, nullptr) == 0 ? ::raise(SIGSTOP) : 1);
+    siginfo_t state{};
+    ::waitid(P_PID, pid_, &state, WEXITED | WSTOPPED | WNOWAIT);
+    attached_ = state.si_code == CLD_STOPPED;
+  }
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer() {
+    ::kill(pid_, SIGKILL);
+    ::waitpid(pid_, nullptr, 0);
+  }
+
+  bool attached() const { return attached_; }
+
+ private:
+  pid_t pid_;
+  bool attached_ = false;
+};
+
 class LaneTest : public testing::Test {
  protected:
   void start(const std::string& script) {
+    end_lane();
+    outcomes_ = {};
     const auto program =
         tree_.write("worker", fmt::format("#!/bin/sh\ncd {}\necho $$ >> starts\n{}\n", tree_.root().string(), script));
     std::filesystem::permissions(program, std::filesystem::perms::owner_all);
@@ -60,6 +90,7 @@ class LaneTest : public testing::Test {
   v1::Outcome outcome(uint32_t id) { return outcomes_.at(id).get_future().get(); }
   Lane& lane() { return lane_.value(); }
   void end_lane() { lane_.reset(); }
+  void touch(const std::string& file) { tree_.write(file, ""); }
   std::vector<std::string> pids_in(const char* file) const { return split(read_value(tree_.root() / file)); }
 
  private:
@@ -105,11 +136,11 @@ TEST_F(LaneTest, ACallThatStallsOnceStillGivesItsResult) {
 
 TEST_F(LaneTest, ASecondTryThatLoadsMoreLibrariesIsNoHungDriver) {
   start(fmt::format("if [ -e tried ]; then {}; {}; else touch tried; {}; fi; exec sleep 60",
-                    entering_call(60000, "cudaSetDevice"), entering_call(30, "cublasLtCreate"),
-                    entering_call(30, "cudaSetDevice")));
+                    entering_call(60000, "load_runtime"), entering_call(30, "load_blas"),
+                    entering_call(30, "load_runtime")));
   submit(1);
   const v1::Outcome result = outcome(1);
-  EXPECT_EQ(result.failure().call(), "cublasLtCreate");
+  EXPECT_EQ(result.failure().call(), "load_blas");
   EXPECT_EQ(result.stalls(), 1U);
 }
 
@@ -181,6 +212,37 @@ TEST_F(LaneTest, AsAContainersFirstProcessItLeavesNoZombie) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   EXPECT_FALSE(std::filesystem::exists(child));
   ::prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
+// A tracer that never waits keeps its tracee's end from the parent, which so sees a worker that does not die.
+TEST_F(LaneTest, WorkersThatOutliveTheirKillDoNotPileUp) {
+  const std::string program = "until [ -e traced.$$ ]; do :; done; " + entering_call(30) + "; exec sleep 60";
+  std::vector<std::unique_ptr<Tracer>> tracers;
+  const auto run_traced = [&](size_t new_workers) {
+    start(program);
+    submit(1);
+    for (const size_t all = tracers.size() + new_workers; tracers.size() < all;) {
+      while (pids_in("starts").size() == tracers.size()) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      const std::string pid = pids_in("starts").back();
+      tracers.push_back(std::make_unique<Tracer>(std::stoi(pid)));
+      touch("traced." + pid);
+    }
+    return outcome(1);
+  };
+  run_traced(2);
+  if (!tracers[0]->attached()) GTEST_SKIP() << "this user may not trace a process";
+  run_traced(2);
+  const v1::Outcome barred = run_traced(0);
+  EXPECT_EQ(pids_in("starts").size(), 4U);
+  EXPECT_EQ(barred.failure().call(), "cuInit");
+  EXPECT_EQ(barred.stalls(), 2U);
+  EXPECT_THAT(barred.failure().message(), HasSubstr("4 earlier workers are still stuck"));
+
+  tracers.clear();
+  while (stuck_workers().bar_to({})) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  start(answering() + "; exec sleep 60");
+  submit(1);
+  EXPECT_TRUE(outcome(1).has_result());
 }
 
 }  // namespace
