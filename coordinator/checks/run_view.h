@@ -73,6 +73,9 @@ class RunView {
 
 inline constexpr std::string_view kFingerprintStep = "fingerprint";
 
+// The agents have the job's user, limits and mounts, which a daemon has not.
+inline bool agents_are_jobs_own(const v1::Inputs& inputs) { return inputs.local() || inputs.within_job(); }
+
 std::vector<std::string> names_of(const Nodes& nodes);
 
 // Equal for agents on one machine, and for agents on one network stack.

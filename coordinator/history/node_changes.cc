@@ -35,8 +35,13 @@ Traits machine_traits(const NodeRun& own) {
   *bare.mutable_fingerprint() = own.node.fingerprint();
   bare.mutable_fingerprint()->clear_software_id();
   Traits traits = traits_of(own.run, bare);
-  // The limits of an agent that a user or a job started are theirs, and not the node's.
-  if (own.record.inputs().local() || own.record.inputs().within_job()) traits.erase("locked-memory limit");
+  // The limits and GPUs of an agent that a user or a job started are theirs, and not the node's.
+  if (agents_are_jobs_own(own.record.inputs())) {
+    traits.erase("locked-memory limit");
+  } else {
+    const auto works = [](const v1::Gpu& gpu) { return gpu.error().empty(); };
+    traits["number of working GPUs"] = std::to_string(std::ranges::count_if(own.node.fingerprint().gpus(), works));
+  }
   add_parts(own.node.fingerprint(), traits);
   return traits;
 }

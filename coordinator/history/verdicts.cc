@@ -1,5 +1,7 @@
 #include "coordinator/history/verdicts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -14,6 +16,9 @@ namespace {
 
 // By component.
 using FreshVerdicts = std::map<std::string, v1::KeptVerdict>;
+
+// To show a fault that is found by comparison.
+constexpr uint32_t kEnoughNodes = 8;
 
 bool is_gpu_collective(const std::string& check) { return check.starts_with("nccl.") || check.starts_with("amp."); }
 
@@ -47,6 +52,27 @@ v1::Status status_for_node(const v1::Result& result, const v1::Node& node) {
   return result.status() == v1::WARN || node.verdict() == v1::READY ? v1::PASS : v1::ERROR;
 }
 
+std::string machine_kind(const v1::Node& node) {
+  const auto& facts = node.fingerprint();
+  return fmt::format("{}/{}", facts.cpu().model(), std::max(facts.gpus_size(), facts.pci_gpus_size()));
+}
+
+std::map<std::string, uint32_t> count_machine_kinds(const RunView& run) {
+  std::map<std::string, uint32_t> counts;
+  for (const auto* node : run.nodes()) ++counts[machine_kind(*node)];
+  return counts;
+}
+
+void note_ports(const NodeRun& own, const std::string& check, v1::KeptVerdict& kept) {
+  const auto found = own.checks.find(check);
+  if ((check != "net.rdma_ports" && check != "net.rdma_rates") || found == own.checks.end()) return;
+  for (const auto* result : found->second.results) {
+    for (const auto& figure : result->measurements()) kept.set_ports_total(kept.ports_total() + figure.value());
+  }
+  const auto& kinds = own.run.remembered(count_machine_kinds);
+  if (const auto kind = kinds.find(machine_kind(own.node)); kind != kinds.end()) kept.set_like_nodes(kind->second);
+}
+
 FreshVerdicts verdicts_of(const NodeRun& own, const std::string& check, const v1::VerdictScope& scope) {
   FreshVerdicts fresh;
   const auto raise = [&](const std::string& component, v1::Status status) -> v1::KeptVerdict& {
@@ -77,6 +103,7 @@ FreshVerdicts verdicts_of(const NodeRun& own, const std::string& check, const v1
     verdict.set_checked(timestamp_of(own.ended));
     verdict.set_run_id(own.run.inputs().run_id());
     *kept.mutable_scope() = scope;
+    note_ports(own, check, kept);
     if (const auto gpu = parse_number<uint32_t>(component.starts_with("GPU ") ? component.substr(4) : "")) {
       kept.mutable_scope()->set_some_gpus(true);
       kept.mutable_scope()->clear_gpus();
@@ -91,10 +118,16 @@ FreshVerdicts verdicts_of(const NodeRun& own, const std::string& check, const v1
 
 // In a run of few nodes, a slow link can hold every pair back, and so be as fast as its peers.
 bool may_have_set_the_pace(const v1::KeptVerdict& fresh, const v1::KeptVerdict& failure) {
-  constexpr uint32_t kEnoughNodes = 8;
   constexpr double kLeastShare = 0.9;
   return fresh.peers_rate() > 0 && fresh.peers_rate() < kLeastShare * failure.peers_rate() &&
          fresh.run_nodes() < std::min(failure.run_nodes(), kEnoughNodes);
+}
+
+// A missing or slow port shows only beside better nodes, so a pass without them counts only if the node has gained.
+bool lacks_same_ports(const v1::KeptVerdict& fresh, const v1::KeptVerdict& failure) {
+  const auto drains = [](const v1::Finding& finding) { return finding.action() == v1::DRAIN; };
+  return std::ranges::any_of(failure.verdict().findings(), drains) && fresh.ports_total() <= failure.ports_total() &&
+         fresh.like_nodes() < std::min(failure.like_nodes(), kEnoughNodes);
 }
 
 bool retests_failure(const v1::KeptVerdict& fresh, const v1::KeptVerdict& failure) {
@@ -135,6 +168,8 @@ void keep_check(const NodeRun& own, const std::string& check, v1::KeptNode& kept
     if (check == kAttendanceCheck) return own.record.evidence().complete();
     if (fresh.empty()) return false;
     const auto same_part = fresh.find(old.verdict().component());
+    const bool fails_again = same_part != fresh.end() && same_part->second.verdict().status() == v1::FAIL;
+    if (!fails_again && lacks_same_ports(fresh.begin()->second, old)) return false;
     if (!old.verdict().expired().empty()) {
       // An expired failure still keeps its node drained, until its part is tested again.
       return old.verdict().status() != v1::FAIL ||

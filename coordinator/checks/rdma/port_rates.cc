@@ -100,12 +100,15 @@ void assess_rdma_rates(const RunView& run, Assessment& out) {
   for (const auto& ports : by_node(all)) {
     auto& result = out.add({ports.front().node->name()});
     double total_gbit = 0;
+    double pcie_total_gbit = 0;
     for (const auto& each : ports) {
       judge_port_rate(each, rates, expected.of_port(each), result);
       if (const auto gbit = pcie_gbit(*each.port)) judge_adapter_link(each, *gbit, links.of(each, *gbit), result);
       total_gbit += each.jobs ? each.port->rate_gbit() : 0;
+      pcie_total_gbit += each.jobs ? pcie_gbit(*each.port).value_or(0) : 0;
     }
     result.measure("port_rates", total_gbit, "Gbit/s");
+    if (pcie_total_gbit > 0) result.measure("pcie_rates", pcie_total_gbit, "Gbit/s");
   }
 }
 
