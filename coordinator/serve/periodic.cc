@@ -37,6 +37,16 @@ bool any_is_overdue(const PeriodicPlan& plan, double every_s) {
   });
 }
 
+void expect_schedulers_gpus(const Occupancy& occupancy, RunOrder& order) {
+  for (const auto& node : order.nodes) {
+    const auto counted = occupancy.gpus.find(node.name);
+    if (counted == occupancy.gpus.end()) continue;
+    auto& allocation = *order.inputs.add_allocations();
+    allocation.set_node(node.name);
+    allocation.set_expect_gpus(counted->second);
+  }
+}
+
 }  // namespace
 
 Periodic::Periodic(const Surroundings& around)
@@ -93,6 +103,7 @@ double Periodic::check_idle_nodes() {
   const uint32_t turn = schedule().pair_turn();
   order.inputs.set_pair_turn(turn);
   *order.inputs.mutable_untested() = plan.untested;
+  expect_schedulers_gpus(occupancy, order);
   fit_to_cap(order.inputs, order.nodes.size(), around_.settings.has("timeout"));
   auto record = run_while_idle(order);
   most_nodes_ = record ? std::min(2 * most_nodes_, kMaxHosts) : std::max(kSmallestBatch, plan.nodes.size() / 2);
@@ -117,16 +128,17 @@ double Periodic::check_idle_nodes() {
     schedule.clear_trouble();
   });
   if (const auto recheck = plan_recheck(plan.nodes, standings, occupancy, order.inputs))
-    recheck_drained_nodes(*recheck);
+    recheck_drained_nodes(*recheck, occupancy);
   return any_is_overdue(plan, every_s_) ? 0 : every_s_;
 }
 
-void Periodic::recheck_drained_nodes(const Recheck& recheck) {
+void Periodic::recheck_drained_nodes(const Recheck& recheck, const Occupancy& occupancy) {
   RunOrder order{.inputs = periodic_inputs(around_.settings), .nodes = recheck.nodes};
   order.inputs.set_level(recheck.level);
   order.inputs.clear_soak_s();
   order.inputs.clear_checks();
   for (const auto& check : select_checks(recheck.checks, {}, recheck.level)) order.inputs.add_checks(check);
+  expect_schedulers_gpus(occupancy, order);
   fit_to_cap(order.inputs, order.nodes.size(), false);
   if (auto record = run_while_idle(order); record && !record->nodes().empty()) around_.runner.store(*record);
 }

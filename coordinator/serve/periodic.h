@@ -36,7 +36,7 @@ class Periodic {
  private:
   // The seconds until the next try.
   double check_idle_nodes();
-  void recheck_drained_nodes(const Recheck& recheck);
+  void recheck_drained_nodes(const Recheck& recheck, const Occupancy& occupancy);
   void look_at_fingerprints();
 
   // `why` says to what it gave way, if it did. The record is then unfinished, and not judged.

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "coordinator/checks/check.h"
 #include "coordinator/gate/faults.h"
+#include "coordinator/gate/ruling.h"
 #include "coordinator/judge/judge.h"
 #include "coordinator/judge/verdict.h"
 
@@ -35,6 +36,11 @@ FailedChecks failed_checks(const v1::NodeStanding& standing, const std::string& 
   return failed;
 }
 
+bool has_wrong_value(const v1::NodeStanding& standing) {
+  return std::ranges::any_of(those_that_drain(stored_faults(standing)),
+                             [](const NodeFault& fault) { return is_wrong_value(fault.finding.id()); });
+}
+
 }  // namespace
 
 PeriodicPlan plan_periodic_run(const RosterNodes& members, const v1::Standings& standings, const Occupancy& occupancy,
@@ -44,7 +50,11 @@ PeriodicPlan plan_periodic_run(const RosterNodes& members, const v1::Standings& 
   for (const auto& member : members) {
     std::string reason = occupancy.why_taken(member.name);
     if (reason.empty()) reason = is_claimed(member.name) ? "a job or a caller has just asked for it" : member.trouble;
-    if (reason.empty()) idle.push_back(static_cast<int>(reasons.size()));
+    const auto index = static_cast<int>(reasons.size());
+    // Such a fault comes and goes, and a pass would erase it before any gate had acted on it.
+    if (reason.empty() && !occupancy.drained.contains(member.name) && has_wrong_value(standings.nodes(index)))
+      reason = "it gave a wrong value, and is not drained";
+    if (reason.empty()) idle.push_back(index);
     reasons.push_back(std::move(reason));
   }
   PeriodicPlan plan;

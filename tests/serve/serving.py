@@ -52,6 +52,10 @@ class Daemon:
         wait_until(lambda: self.log.count(text) >= count or self.process.poll() is not None, f"it logs '{text}'", 90)
         assert self.log.count(text) >= count, self.log
 
+    def children(self) -> set[str]:
+        lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return set(subprocess.run(["cat", *lists], capture_output=True, text=True, check=False).stdout.split())
+
     def stored_runs(self) -> list[str]:
         return re.findall(r"run (\w+): (?:READY|NOT_READY|INCONCLUSIVE)", self.log)
 
@@ -87,11 +91,11 @@ class Site:
         self._daemons.append(Daemon(list(map(str, command)), log, {"TMPDIR": str(self.folder), **(env or {})}))
         return self._daemons[-1]
 
-    def start_agents(self, count: int, *options: str | Path) -> None:
-        for name in (f"n{index}" for index in range(count)):
+    def start_agents(self, count: int, *options: str | Path, env: Mapping[str, str] | None = None) -> None:
+        for name in [f"n{len(self.agents) + index}" for index in range(count)]:
             self.addresses[name] = free_address()
             self.agents[name] = self.start(
-                [MUSTER, "agent", "--listen", self.addresses[name], "--name", name, *options]
+                [MUSTER, "agent", "--listen", self.addresses[name], "--name", name, *options], env
             )
             self.agents[name].await_line("listens on")
 

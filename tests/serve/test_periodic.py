@@ -13,7 +13,7 @@ import urllib.parse
 from pathlib import Path
 
 import pytest
-from lab.program import MUSTER, muster, wait_until
+from lab.program import BUILD, MUSTER, muster, wait_until
 from serve.serving import series
 
 OFTEN = ("--every", "0.2s", "--only", "net.reachability")
@@ -30,11 +30,6 @@ def played_sinfo(site, lines):
     (site.folder / "sinfo").write_text(f"#!/bin/sh\nexec cat {site.folder}/nodes\n")
     (site.folder / "sinfo").chmod(0o755)
     return {"PATH": f"{site.folder}:{os.environ['PATH']}"}
-
-
-def workers_of(agent):
-    lists = Path(f"/proc/{agent.process.pid}/task").glob("*/children")
-    return set(subprocess.run(["cat", *lists], capture_output=True, text=True, check=False).stdout.split())
 
 
 def test_only_idle_nodes_are_loaded_and_the_turn_survives_a_restart(site):
@@ -58,6 +53,20 @@ def test_only_idle_nodes_are_loaded_and_the_turn_survives_a_restart(site):
     assert server.stop() == 0
     site.serve(*OFTEN, "--scheduler", "slurm", env=env)
     assert series(site.get("/metrics"), "muster_serve_pair_turn") == turn
+
+
+@pytest.mark.skipif(not (BUILD / "tests/nvml/current").exists(), reason="the stand-in for NVML is not built")
+def test_a_periodic_run_expects_the_gpus_that_slurm_counts(site):
+    for count, gpus in (3, 4), (1, 3):
+        site.start_agents(
+            count, env={"LD_LIBRARY_PATH": str(BUILD / "tests/nvml/current"), "STAND_IN_NVML": f"gpus={gpus}"}
+        )
+    lines = "n0|idle gpu:4|none\nn1|idle gpu:4|none\nn2|idle gpu:4|none\nn3|idle gpu:h100:{}(S:0)|none\n"
+    env = played_sinfo(site, lines.format(3))
+    site.serve("--every", "0.2s", "--only", "gpu.inventory", "--scheduler", "slurm", env=env).await_runs()
+    assert site.verdict("n3") == "ready"
+    replace(site.folder / "nodes", lines.format(4))
+    wait_until(lambda: site.verdict("n3") == "not_ready", "the fourth GPU is missed")
 
 
 def test_busy_skip_takes_only_the_idle_nodes(site):
@@ -96,8 +105,8 @@ def test_a_periodic_run_gives_way_and_stores_nothing(site, rival):
     site.start_agents(3)
     replace(site.folder / "idle", "n[0-2]\n")
     server = site.serve(*LONG, "--idle-command", f"cat {site.folder}/idle")
-    wait_until(lambda: all(workers_of(agent) for agent in site.agents.values()), "the run has workers")
-    workers = set().union(*map(workers_of, site.agents.values()))
+    wait_until(lambda: all(agent.children() for agent in site.agents.values()), "the run has workers")
+    workers = set().union(*(agent.children() for agent in site.agents.values()))
 
     quick = ("--only", "net.reachability", "--format", "json")
     if rival == "agents":

@@ -24,7 +24,6 @@ std::string slurm_time(std::string_view seconds) {
   return time ? timestamp_of(*time) : "";
 }
 
-// gpu:a100:2(IDX:0,3),shard:8
 std::vector<std::string> gres_entries(std::string gres) {
   bool in_brackets = false;
   for (char& letter : gres) {
@@ -32,21 +31,6 @@ std::vector<std::string> gres_entries(std::string gres) {
     if (letter == ',' && !in_brackets) letter = ' ';
   }
   return split(gres);
-}
-
-std::optional<GpuShare> gpus_in_gres(const std::string& gres) {
-  std::optional<GpuShare> gpus;
-  for (const auto& entry : gres_entries(gres)) {
-    const size_t bracket = std::min(entry.find('('), entry.size());
-    const auto words = split(entry.substr(0, bracket), ":");
-    if (words.empty() || words[0] != "gpu") continue;
-    const auto detail = split(entry.substr(bracket), "():");
-    const auto indices = parse_gpu_indices(detail.size() == 2 && detail[0] == "IDX" ? detail[1] : "");
-    if (!gpus) gpus.emplace();
-    gpus->count += parse_number<uint16_t>(words.back()).value_or(std::max<size_t>(indices.size(), 1));
-    gpus->indices.insert(gpus->indices.end(), indices.begin(), indices.end());
-  }
-  return gpus;
 }
 
 // Slurm ends the first line of a reason with [user@time].
@@ -85,6 +69,21 @@ bool has_any_state(const SlurmNode& node, std::string_view states) {
 }
 
 }  // namespace
+
+std::optional<GpuShare> gpus_in_gres(const std::string& gres) {
+  std::optional<GpuShare> gpus;
+  for (const auto& entry : gres_entries(gres)) {
+    const size_t bracket = std::min(entry.find('('), entry.size());
+    const auto words = split(entry.substr(0, bracket), ":");
+    if (words.empty() || words[0] != "gpu") continue;
+    const auto detail = split(entry.substr(bracket), "():");
+    const auto indices = parse_gpu_indices(detail.size() == 2 && detail[0] == "IDX" ? detail[1] : "");
+    if (!gpus) gpus.emplace();
+    gpus->count += parse_number<uint16_t>(words.back()).value_or(std::max<size_t>(indices.size(), 1));
+    gpus->indices.insert(gpus->indices.end(), indices.begin(), indices.end());
+  }
+  return gpus;
+}
 
 bool SlurmNode::out_of_service() const { return has_any_state(*this, "DRAIN DOWN FAIL FUTURE"); }
 

@@ -37,6 +37,9 @@ struct GpuShare {
   std::vector<std::string> indices;
 };
 
+// Of a GRES text, such as gpu:a100:2(IDX:0,3),shard:8. Empty when it has no GPU.
+std::optional<GpuShare> gpus_in_gres(const std::string& gres);
+
 struct SlurmJob {
   // False for srun, salloc and --no-requeue, which Slurm would cancel.
   bool can_be_requeued = false;

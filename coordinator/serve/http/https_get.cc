@@ -13,6 +13,7 @@ namespace muster {
 namespace {
 
 constexpr time_t kReplySeconds = 30;
+constexpr size_t kMostReplyMib = 256;
 
 HttpReply fetch(const HttpsRequest& request) {
   httplib::SSLClient client(request.host, request.port);
@@ -21,13 +22,21 @@ HttpReply fetch(const HttpsRequest& request) {
   client.set_bearer_token_auth(request.token);
   client.set_connection_timeout(kReplySeconds);
   client.set_read_timeout(kReplySeconds);
+  std::string body;
+  const auto fits = [&] { return body.size() <= kMostReplyMib << 20U; };
+  const httplib::ContentReceiver receive = [&](const char* data, size_t size) {
+    body.append(data, size);
+    return fits();
+  };
   auto result = client.Get(request.path, httplib::Params(request.query.begin(), request.query.end()),
-                           httplib::Headers{{"Accept", "application/json"}});
+                           httplib::Headers{{"Accept", "application/json"}}, receive);
+  if (!fits())
+    throw InputError(fmt::format("the answer of {} is over the limit of {} MiB", request.host, kMostReplyMib));
   if (!result) {
     throw InputError(
         fmt::format("cannot ask {}, port {}: {}", request.host, request.port, httplib::to_string(result.error())));
   }
-  return {.status = result->status, .body = std::make_shared<std::string>(std::move(result->body))};
+  return {.status = result->status, .body = std::make_shared<std::string>(std::move(body))};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "common/errors.h"
 #include "common/text.h"
 #include "common/text_encoding.h"
+#include "coordinator/gate/slurm/slurm_text.h"
 #include "coordinator/inputs/host_list.h"
 #include "coordinator/meeting/helper_program.h"
 #include "coordinator/serve/nodes/kubernetes.h"
@@ -15,12 +16,15 @@ namespace muster {
 namespace {
 
 constexpr double kSchedulerSeconds = 30;
+constexpr size_t kMostOutputMib = 16;
 
 std::string output_of(const std::string& name, const std::vector<std::string>& words, const std::atomic<bool>& cancel) {
   try {
     const HelperAnswer answer = ask_helper(words, Patience::of(kSchedulerSeconds, &cancel));
     if (!answer.code) throw InputError(fmt::format("{} gave no answer in {:g} s", name, kSchedulerSeconds));
     if (*answer.code != 0) throw InputError(fmt::format("{} ended with {}: {}", name, *answer.code, answer.complaint));
+    if (answer.output.size() > kMostOutputMib << 20U)
+      throw InputError(fmt::format("{} prints more than {} MiB", name, kMostOutputMib));
     if (auto text = decode_text(answer.output)) return *std::move(text);
     throw InputError(name + " prints no text");
   } catch (const std::system_error& error) {
@@ -29,7 +33,7 @@ std::string output_of(const std::string& name, const std::vector<std::string>& w
 }
 
 Occupancy ask_slurm(const std::atomic<bool>& cancel) {
-  return read_sinfo(output_of("sinfo", {"sinfo", "--all", "--noheader", "--Node", "--format=%N|%T|%E"}, cancel));
+  return read_sinfo(output_of("sinfo", {"sinfo", "--all", "--noheader", "--Node", "--format=%N|%T %G|%E"}, cancel));
 }
 
 Occupancy ask_command(const std::string& command, const std::atomic<bool>& cancel) {
@@ -61,7 +65,9 @@ Occupancy read_sinfo(std::string_view output) {
     const size_t second = line.find('|', first + 1);
     if (second == std::string::npos) continue;  // the rest of a reason that has several lines
     const std::string node = line.substr(0, first);
-    const std::string state = lower(line.substr(first + 1, second - first - 1));
+    const auto words = split(lower(line.substr(first + 1, second - first - 1)));
+    const std::string state = words.empty() ? "" : words[0];
+    if (const auto gpus = gpus_in_gres(words.size() > 1 ? words[1] : "")) occupancy.gpus[node] = gpus->count;
     const std::string reason = line.substr(second + 1);
     const bool own_drain = state == "drained" && lower(reason).starts_with("muster:");
     if (own_drain) occupancy.drained[node] = reason;

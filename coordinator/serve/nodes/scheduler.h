@@ -20,6 +20,8 @@ struct Occupancy {
   std::string of_the_rest;
   // The idle nodes that Muster has drained, each with the reason that it gave.
   std::map<std::string, std::string> drained;
+  // For the nodes whose GPUs the scheduler counts.
+  std::map<std::string, unsigned> gpus;
 
   const std::string& why_taken(const std::string& node) const;
 };
@@ -30,7 +32,7 @@ using Scheduler = std::function<Occupancy(const std::atomic<bool>& cancel)>;
 // Throws InputError for a wrong setting. With no scheduler, every node is idle.
 Scheduler scheduler_of(const Settings& settings);
 
-// Of `sinfo --format '%N|%T|%E'`, a node a line.
+// Of `sinfo --format '%N|%T %G|%E'`, a node a line.
 Occupancy read_sinfo(std::string_view output);
 
 }  // namespace muster

@@ -116,5 +116,28 @@ TEST(RunInputs, ARequestThatNoCommandWouldSendIsRefused) {
   EXPECT_THAT(refusal([](v1::Inputs& inputs) { inputs.mutable_job()->set_root("/"); }), HasSubstr("no tree"));
 }
 
+TEST(Sinfo, GivesEachNodesGpus) {
+  const Occupancy slurm = read_sinfo("a|idle gpu:a100:7(S:0-1),shard:8|none\nb|idle (null)|none\nc|mixed gpu:8|none\n");
+  EXPECT_THAT(slurm.gpus, ElementsAre(Pair("a", 7), Pair("c", 8)));
+  EXPECT_EQ(slurm.why_taken("a") + slurm.why_taken("b"), "");
+}
+
+TEST(PeriodicPlan, AWrongValueIsNotRetestedBeforeItsNodeIsDrained) {
+  Cluster cluster(3);
+  for (int index = 0; index < 3; ++index) {
+    auto& verdict = *cluster.standings.mutable_nodes(index)->add_verdicts();
+    verdict.set_status(v1::FAIL);
+    auto& finding = *verdict.add_findings();
+    finding.set_id(index == 0 ? "gpu.slow" : "gpu.wrong_product");
+    finding.set_severity(v1::FAIL);
+    finding.set_action(v1::DRAIN);
+  }
+  const auto plan = plan_periodic_run(
+      cluster.members, cluster.standings, {.drained = {{"n2", "muster: wrong"}}},
+      [](const std::string& /*node*/) { return false; }, 8);
+  EXPECT_THAT(plan.nodes, ElementsAre(named("n0"), named("n2")));
+  EXPECT_THAT(plan.untested.at(0).reason(), HasSubstr("wrong value"));
+}
+
 }  // namespace
 }  // namespace muster
