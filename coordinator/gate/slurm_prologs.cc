@@ -28,6 +28,17 @@ Ruling controllers_ruling(const Gate& gate, ShownNodes shown) {
   }
 }
 
+// When Slurm does not say, a job is still kept off a node that is known to be broken.
+bool may_be_requeued(const Gate& gate, bool has_culprit) {
+  try {
+    return gate.slurm.job().can_be_requeued;
+  } catch (const std::runtime_error& error) {
+    if (!has_culprit) throw;
+    gate.log.say(error.what());
+    return true;
+  }
+}
+
 // Slurm advises against its commands in a Prolog, so this asks it nothing.
 Ruling prologs_stored_ruling(const Gate& gate) {
   const std::vector<SlurmNode> unasked{{.name = gate.options.nodes.front()}};
@@ -73,7 +84,7 @@ int gate_slurm_controller(const Gate& gate, ShownNodes shown) {
     return 0;
   }
   // Slurm would cancel it, and its owner's next try would get the same nodes and the same answer, for ever.
-  if (taken_out == 0 && !gate.slurm.job().can_be_requeued) {
+  if (taken_out == 0 && !may_be_requeued(gate, ruling.verdict == v1::NOT_READY)) {
     gate.log.say("letting the job through, since it cannot be requeued and no node was drained");
     return 0;
   }

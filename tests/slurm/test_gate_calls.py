@@ -100,12 +100,13 @@ def test_a_log_that_blocks_holds_no_job_up(tmp_path):
 
 
 @NO_STAND_IN
-def test_a_job_is_requeued_though_its_broken_node_cannot_be_drained(tmp_path):
+@pytest.mark.parametrize("about_the_job", ["echo 'Requeue=1 BatchFlag=1'", "exit 1"])
+def test_a_job_is_requeued_though_its_broken_node_cannot_be_drained(tmp_path, about_the_job):
     history, node = tmp_path / "runs.db", socket.gethostname()
     assert stored_check(history, "1.sram_threshold_exceeded=1") == 1
     answers = rf"""case "$*" in
       update*) echo denied >&2; exit 1 ;;
-      *job*) echo 'Requeue=1 BatchFlag=1' ;;
+      *job*) {about_the_job} ;;
       *) printf 'NodeName={node}\n   State=IDLE\n' ;;
     esac"""
     env = {**slurm_commands(tmp_path, answers), "SLURM_JOB_NODELIST": node}
