@@ -88,11 +88,36 @@ Words launcher_words(const Words& typed) {
                                in_quotes(join(typed, " "))));
 }
 
-std::string recorded_word(const std::string& word) {
+std::string recorded_assignment(const std::string& word) {
   const std::string_view name = assigned_name(word);
   if (name.empty()) return printable(word);
   const std::string value = word.substr(name.size() + 1);
   return fmt::format("{}={}", name, is_launch_variable(name) ? recorded_value(name, value) : std::string(kHiddenValue));
+}
+
+// A piece that assigns nothing belongs to the value before it, if there is one.
+std::string recorded_assignments(std::string_view list) {
+  Words entries;
+  for (size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
+    end = std::min(list.find(',', start), list.size());
+    const std::string piece(list.substr(start, end - start));
+    if (entries.empty() || !assigned_name(piece).empty()) {
+      entries.push_back(piece);
+    } else {
+      entries.back() += "," + piece;
+    }
+  }
+  std::ranges::transform(entries, entries.begin(), recorded_assignment);
+  return join(entries, ",");
+}
+
+// srun, mpirun and the container runtimes take variables as the values of these flags.
+std::string recorded_word(const std::string& word, std::string_view previous) {
+  if (previous == "--export" || previous == "--env") return recorded_assignments(word);
+  for (const std::string flag : {"--export=", "--env=", "-e", "-x"}) {
+    if (word.starts_with(flag)) return flag + recorded_assignments(word.substr(flag.size()));
+  }
+  return recorded_assignment(word);
 }
 
 }  // namespace
@@ -127,7 +152,7 @@ v1::Launch make_launch(const Words& words, const Environment& environment, const
   const size_t arguments = find_launcher(line).value_or(LauncherCall()).arguments;
   v1::Launch launch;
   for (size_t at = 0; at < line.size(); ++at)
-    launch.add_words(at < arguments ? recorded_word(line[at]) : printable(line[at]));
+    launch.add_words(at < arguments ? recorded_word(line[at], at > 0 ? line[at - 1] : "") : printable(line[at]));
   for (const auto& [name, value] : environment) {
     if (!is_launch_variable(name)) continue;
     auto& variable = *launch.add_env();

@@ -78,5 +78,18 @@ TEST(LaunchLine, EveryCorrectedLineIsReady) {
   EXPECT_GT(corrected, 15);
 }
 
+TEST(LaunchLine, KeepsNoSecretThatAWrapperPassesOn) {
+  const auto recorded = [](const std::string& wrapper) {
+    const auto launch = make_launch(split(wrapper + " fleetrun train.py"), {}, "");
+    return join(Words(launch.words().begin(), launch.words().end() - 2), " ");
+  };
+  EXPECT_EQ(recorded("srun --export=ALL,HF_TOKEN=a,b,CUDA_VISIBLE_DEVICES=0,1,https_proxy=http://me:pw@proxy"),
+            "srun --export=ALL,HF_TOKEN=(hidden),CUDA_VISIBLE_DEVICES=0,1,https_proxy=http://proxy");
+  EXPECT_EQ(recorded("srun --export NCCL_DEBUG=INFO,KEY=a"), "srun --export NCCL_DEBUG=INFO,KEY=(hidden)");
+  EXPECT_EQ(recorded("docker run --env=KEY=a -eKEY=b -e KEY=c image"),
+            "docker run --env=KEY=(hidden) -eKEY=(hidden) -e KEY=(hidden) image");
+  EXPECT_EQ(recorded("srun --gres=gpu:8 --export=ALL -x n1,n2"), "srun --gres=gpu:8 --export=ALL -x n1,n2");
+}
+
 }  // namespace
 }  // namespace muster
