@@ -94,7 +94,11 @@ v1::Decision JointCheck::meet(const MeetingPlan& plan) {
 v1::Decision JointCheck::lead(const Gathering& gathering) {
   v1::Inputs inputs = inputs_;
   LentAgents lent = seat_members(own_, gathering, inputs);
-  if (terms_.joining_counts) lent.start = start_;
+  if (terms_.joining_counts) {  // from the first member's start, which may have been before the leader's
+    const auto joining =
+        std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(terms_.join_seconds));
+    lent.start = std::min(start_, gathering.patience_ends - joining);
+  }
   Joins joins{&own_};
   v1::LineMessage begin;
   begin.mutable_begin()->set_timeout_s(inputs.timeout_s());

@@ -39,7 +39,7 @@ class Gatherer {
       warn_of_refusals();
       if (quorum == Quorum::kShort && reminder_.over()) remind();
     }
-    Gathering gathering{.missing = missing(), .evidence = evidence()};
+    Gathering gathering{.missing = missing(), .evidence = evidence(), .patience_ends = patience_.until};
     if (!members_.empty()) await_turn(gathering.turn);
     std::ranges::stable_sort(members_, {}, [](const Member& member) {
       return std::tuple(member.join.rank(), member.join.name().size(), member.join.name());

@@ -25,6 +25,8 @@ struct Gathering {
   // What is known of why they are missing.
   std::string evidence;
   NodeTurn turn;
+  // When the one that has waited longest would give up.
+  Clock::time_point patience_ends = Clock::time_point::max();
 };
 
 // Waits until all have come, or until the patience of the one that has waited longest is over, and then for its turn.

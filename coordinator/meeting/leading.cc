@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "common/text.h"
 #include "coordinator/inputs/host_list.h"
@@ -28,6 +29,20 @@ std::vector<Seat> seats_of(const v1::Join& own, const Gathering& gathering) {
     seats.push_back({&join, arrival.line.get(), arrival.peer_address});
   }
   return seats;
+}
+
+// A line may list all nodes, so with one for each a large job's record would grow with their square.
+void fold_equal_launches(const v1::Launch& usual, size_t nodes, v1::Inputs& inputs) {
+  constexpr size_t kMostUnfolded = 64;
+  auto& launches = *inputs.mutable_launches();
+  if (nodes <= kMostUnfolded || std::cmp_less(launches.size(), nodes)) return;
+  const auto text_of = [](v1::Launch launch) {
+    launch.clear_node();
+    return launch.SerializeAsString();
+  };
+  const auto is_usual = [&, text = text_of(usual)](const v1::Launch& launch) { return text_of(launch) == text; };
+  launches.erase(std::remove_if(launches.begin(), launches.end(), is_usual), launches.end());
+  (*launches.Add() = usual).clear_node();
 }
 
 std::string objection_among(v1::Verdict verdict, const Joins& joins, const std::vector<std::string>& withdrawn) {
@@ -78,6 +93,7 @@ LentAgents seat_members(const v1::Join& own, const Gathering& gathering, v1::Inp
     // So that it counts as one of the job's nodes, and the line is not blamed for asking too many.
     if (own.has_launch()) (*inputs.add_launches() = own.launch()).set_node(names[place]);
   }
+  fold_equal_launches(own.launch(), names.size(), inputs);
   return lent;
 }
 

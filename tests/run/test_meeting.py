@@ -115,6 +115,15 @@ def test_a_late_master_still_leads(job):
     assert job.leftovers() == []
 
 
+def test_a_checks_timeout_counts_from_its_first_node(job):
+    command = ("check", "--only", "net.reachability", "--peers", "n0,n1", "--timeout", "60", "--format", "json")
+    early = job.muster("n1", *command, MUSTER_JOIN_TIMEOUT="")
+    early.await_saying("waiting for")  # which it says after some seconds
+    leader = job.muster("n0", *command, MUSTER_JOIN_TIMEOUT="").answer()
+    assert (leader.code, early.answer().code) == (0, 0)
+    assert leader.record["evidence"]["seconds"] >= 2
+
+
 def test_two_jobs_with_one_list_of_peers_meet_in_turn(job):
     command = (*RUN, "--peers", "n0,n1", "--", "echo", "job: any")
     typed = [job.muster("n0", *command) for _ in range(2)]

@@ -10,6 +10,7 @@
 
 #include "common/scratch_directory.h"
 #include "common/text.h"
+#include "coordinator/meeting/leading.h"
 #include "coordinator/meeting/line.h"
 #include "coordinator/meeting/meeting_plan.h"
 #include "coordinator/meeting/roll.h"
@@ -143,6 +144,23 @@ TEST(Line, EndsWhenThePeerIsSilentOrSendsNonsense) {
     EXPECT_FALSE(line.receive(Patience::of(60)));
     EXPECT_THAT(line.end(), HasSubstr(cause));
   }
+}
+
+TEST(Seating, ALargeJobKeepsEqualLinesOnce) {
+  const auto join_of = [](unsigned index) {
+    v1::Join join;
+    join.set_name("n" + std::to_string(index));
+    join.set_brings_agent(true);
+    *join.mutable_launch() = make_launch({"fleetrun", index == 7 ? "odd.py" : "train.py"}, {}, "");
+    return join;
+  };
+  Gathering gathering;
+  for (unsigned index = 1; index < 100; ++index) gathering.members.push_back({.join = join_of(index)});
+  v1::Inputs inputs;
+  seat_members(join_of(0), gathering, inputs);
+  EXPECT_EQ(inputs.launches_size(), 2);
+  EXPECT_EQ(launch_of(inputs, "n7")->words(1), "odd.py");
+  EXPECT_EQ(launch_of(inputs, "n8")->words(1), "train.py");
 }
 
 }  // namespace
