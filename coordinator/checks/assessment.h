@@ -34,6 +34,8 @@ struct Finding {
   // Marks a symptom: it is dropped when a finding whose id starts with one of these, at least as grave, blames a
   // node of this result, or a switch.
   std::vector<std::string> explained_by;
+  // Only a cause on one of its own nodes explains it.
+  bool cause_is_on_own_node = false;
   // Nodes that are left out of the ready set without blame. By default, where nobody is blamed, the result's.
   std::optional<std::vector<std::string>> in_doubt;
 };

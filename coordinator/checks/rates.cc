@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_set>
 
 #include "common/text.h"
 #include "coordinator/checks/baselines.h"
@@ -22,7 +21,7 @@ struct PeerGroup {
 
 struct SiteRate {
   const v1::ExpectedRate* row;
-  std::unordered_set<std::string> nodes;
+  NodeFilter nodes;
 };
 
 double best_attempt(const Rate& rate) { return *std::max_element(rate.attempts.begin(), rate.attempts.end()); }
@@ -34,9 +33,7 @@ double middle(const std::vector<double>& sorted, size_t first, size_t end) {
 std::vector<SiteRate> site_rates(const v1::Policy& policy, std::string_view check) {
   std::vector<SiteRate> rows;
   for (const auto& row : policy.rates()) {
-    if (row.check() != check) continue;
-    const auto names = expand_host_names(row.nodes());
-    rows.push_back({&row, {names.begin(), names.end()}});
+    if (row.check() == check) rows.push_back({&row, NodeFilter(row.nodes())});
   }
   return rows;
 }
@@ -46,7 +43,7 @@ void choose_fixed_reference(const Rate& rate, const std::vector<SiteRate>& rows,
   judged.expected = rate.specification;
   if (judged.expected) judged.reference = rate.specification_name;
   for (const auto& [row, nodes] : rows) {
-    if (row->measurement() != rate.name || !(nodes.empty() || nodes.contains(rate.node))) continue;
+    if (row->measurement() != rate.name || !nodes.admits(rate.node)) continue;
     judged.expected = row->value();
     judged.reference = "policy";
   }

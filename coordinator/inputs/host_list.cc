@@ -198,4 +198,16 @@ std::string fold_host_names(const std::vector<std::string>& names) {
   return join(patterns, ",");
 }
 
+std::string fold_or_count_hosts(const std::vector<std::string>& names) {
+  constexpr size_t kLongest = 300;
+  const std::string folded = fold_host_names(names);
+  return folded.size() <= kLongest ? folded : count_of(names.size(), "node");
+}
+
+NodeFilter::NodeFilter(std::string_view list) {
+  for (const auto& name : expand_host_names(list)) names_.insert(lower(name));
+}
+
+bool NodeFilter::admits(std::string_view node) const { return names_.empty() || names_.contains(lower(node)); }
+
 }  // namespace muster

@@ -50,5 +50,17 @@ std::vector<std::string> expand_host_names(std::string_view list);
 
 // The inverse: the shortest common form, sorted.
 std::string fold_host_names(const std::vector<std::string>& names);
+// Their number where that form is long. A finding is copied for each of its nodes, so its text must not list them all.
+std::string fold_or_count_hosts(const std::vector<std::string>& names);
+
+// The nodes that a row of a policy is for, in any letter case; with no list, all.
+class NodeFilter {
+ public:
+  explicit NodeFilter(std::string_view list);
+  bool admits(std::string_view node) const;
+
+ private:
+  std::unordered_set<std::string> names_;
+};
 
 }  // namespace muster

@@ -58,7 +58,7 @@ class Causes {
           std::none_of(prefixes.begin(), prefixes.end(), names_it))
         continue;
       const auto is_blamed = [&nodes = blamed](const std::string& node) { return nodes.contains(node); };
-      const auto& took_part = symptom.result->nodes();
+      const auto& took_part = symptom.draft->cause_is_on_own_node ? symptom.finding.nodes() : symptom.result->nodes();
       if (is_blamed("") || std::any_of(took_part.begin(), took_part.end(), is_blamed)) return true;
     }
     return false;

@@ -112,7 +112,8 @@ void report_stragglers(const RunView& run, const std::vector<Training>& attempts
                  .evidence = judged[i].evidence,
                  .fix = "check its clocks, power limit and cooling, and the load on the node's processors",
                  .action = v1::RETEST,
-                 .explained_by = {"gpu.slow"}});
+                 .explained_by = {"gpu.slow"},
+                 .cause_is_on_own_node = true});
   }
 }
 

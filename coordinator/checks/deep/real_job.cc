@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "coordinator/checks/deep/real_paddle.h"
+#include "coordinator/checks/launch/job.h"
 #include "coordinator/checks/net/rails.h"
 #include "coordinator/inputs/host_list.h"
 #include "coordinator/inputs/launch_line.h"
@@ -20,7 +21,7 @@ using PaddleRun = v1::RealPaddleRun;
 // Empty for a line that is not to be repeated: one that Paddle refuses, that is not collective, or that lacks a master.
 std::optional<v1::LauncherFlags> flags_as_typed(const RunView& run, const v1::Node& node) {
   using Mode = LaunchLine::Mode;
-  const auto* launch = launch_of(run.inputs(), node.name());
+  const auto* launch = launch_for(run, node);
   if (launch == nullptr) return std::nullopt;
   const LaunchLine line = parse_launch_line(*launch);
   const size_t nodes = run.named_nodes().size();
@@ -152,7 +153,7 @@ bool report_wait(const std::vector<LaunchedNode>& nodes, ResultDraft& result) {
   result.find({.id = "launch.real_job_unfinished",
                .severity = v1::ERROR,
                .summary = fmt::format("a real launch still waits {}", where_it_stands(last.step())),
-               .evidence = fmt::format("on {}, after {:.0f} s: {}", fold_host_names(behind),
+               .evidence = fmt::format("on {}, after {:.0f} s: {}", fold_or_count_hosts(behind),
                                        last.trial->outcome().seconds(), telling_line(last.paddle)),
                .fix = "see the other findings, and each rank's log in the record; if it is only slow, raise --timeout",
                .action = v1::RETEST});

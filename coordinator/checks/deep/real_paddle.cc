@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "coordinator/checks/gpu/availability.h"
 #include "coordinator/checks/gpu/selection.h"
+#include "coordinator/checks/launch/job.h"
 #include "coordinator/inputs/launch_line.h"
 #include "muster/v1/real_paddle.pb.h"
 #include "muster/v1/software.pb.h"
@@ -15,7 +16,7 @@ namespace {
 Environment real_paddle_variables(const RunView& run, const v1::Node& node) {
   Environment variables;
   for (const auto& variable : run.software(node)->variables()) variables[variable.name()] = variable.value();
-  if (const auto* launch = launch_of(run.inputs(), node.name())) {
+  if (const auto* launch = launch_for(run, node)) {
     for (const auto& [name, value] : environment_of(*launch)) variables[name] = value;
   }
   // Agents of `--local` share their GPUs, which NCCL allows only to ranks that it takes for different hosts.

@@ -11,10 +11,10 @@ using Activity = v1::GpuActivity;
 // The samples of the first reading in which the event lasted; empty when there is none.
 std::string lasting_event(const HealthCase& health, uint32_t (Activity::*event)() const, bool only_loaded = false) {
   for (const auto& activity : health.subject.history->activities) {
-    if (only_loaded && activity.loaded_samples() < 3) continue;
+    if (only_loaded && activity.loaded_samples() < kFewestTellingSamples) continue;
     const unsigned active = (activity.*event)();
     const unsigned base = activity.loaded_samples() > 0 ? activity.loaded_samples() : activity.samples();
-    if (active < 3 || active < base * health.limits.throttled_share()) continue;
+    if (active < kFewestTellingSamples || active < base * health.limits.throttled_share()) continue;
     std::string evidence = fmt::format("active in {} of {} samples", active, activity.samples());
     if (activity.has_temperature_c()) evidence += fmt::format(", at up to {} C", activity.temperature_c());
     if (activity.has_sm_clock_mhz()) evidence += fmt::format(", with the SMs down to {} MHz", activity.sm_clock_mhz());

@@ -98,7 +98,7 @@ std::optional<uint64_t> GpuHistory::rise(bool (v1::GpuCounters::*present)() cons
   return sum;
 }
 
-bool GpuHistory::seen_under_load() const { return peak(&v1::GpuActivity::loaded_samples) >= 3; }
+bool GpuHistory::seen_under_load() const { return peak(&v1::GpuActivity::loaded_samples) >= kFewestTellingSamples; }
 
 Trials gpu_health_trials(const RunView& run) {
   Trials trials = run.trials(kGpuHealthCheck);

@@ -13,6 +13,9 @@
 
 namespace muster {
 
+// Fewer may have caught the GPU between two states.
+inline constexpr unsigned kFewestTellingSamples = 3;
+
 inline constexpr std::string_view kGpuHealthCheck = "gpu.health";
 inline constexpr std::string_view kGpuXidCheck = "gpu.xid";
 

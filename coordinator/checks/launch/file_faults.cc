@@ -16,7 +16,7 @@ const v1::LaunchSurvey::Path* surveyed_path(const Launcher& launcher, const std:
 }
 
 // A daemon has another user, and may have other mounts.
-bool sees_as_job(const LaunchJob& job) { return job.run->inputs().local() || job.run->inputs().within_job(); }
+bool sees_as_job(const LaunchJob& job) { return agents_are_jobs_own(job.run->inputs()); }
 
 // Empty when nothing is wrong, or known.
 std::string script_problem(const Launcher& launcher) {

@@ -162,7 +162,7 @@ std::optional<LaunchFault> rank_fault(const LaunchJob& job) {
   if (by_rank.rbegin()->first < 0) return std::nullopt;
   for (const auto& [rank, launchers] : by_rank) {
     if (rank >= 0 && static_cast<size_t>(rank) < job.named && launchers.size() == 1) continue;
-    const std::string names = fold_host_names(launcher_names(launchers));
+    const std::string names = fold_or_count_hosts(launcher_names(launchers));
     return LaunchFault{
         {.id = "launch.rank_clash",
          .nodes = launchers.size() < job.launchers.size() ? launcher_names(launchers) : Words(),
@@ -213,8 +213,9 @@ void find_list_faults(const LaunchJob& job, LaunchFaults& faults) {
   }
   const auto summary = [](const Launchers& launchers) {
     const int rank = *launchers[0]->first_rank;
-    return fmt::format("{} would take rank {} too, and the job would {}", fold_host_names(launcher_names(launchers)),
-                       rank, rank == 0 ? "wait for ever, or crash" : "never form");
+    return fmt::format("{} would take rank {} too, and the job would {}",
+                       fold_or_count_hosts(launcher_names(launchers)), rank,
+                       rank == 0 ? "wait for ever, or crash" : "never form");
   };
   const std::string list =
       fmt::format("{} is {}", job.launchers[0].origin_of("ips"), in_quotes(join(job.line().ips, ",")));

@@ -46,10 +46,11 @@ std::map<std::string, std::vector<std::string>> nodes_by_mpi_major(const RunView
 
 // Ranks of different majors wait for each other for ever.
 std::optional<Finding> mixed_builds(const RunView& run) {
+  const auto by_major = nodes_by_mpi_major(run);
+  if (by_major.size() < 2) return std::nullopt;
   std::vector<std::string> builds;
-  for (const auto& [major, nodes] : nodes_by_mpi_major(run))
-    builds.push_back(fmt::format("Open MPI {} on {}", major, fold_host_names(nodes)));
-  if (builds.size() < 2) return std::nullopt;
+  for (const auto& [major, nodes] : by_major)
+    builds.push_back(fmt::format("Open MPI {} on {}", major, fold_or_count_hosts(nodes)));
   return Finding{.id = "muster.mixed_builds",
                  .severity = v1::ERROR,
                  .summary = "the agents' builds of Muster have MPIs that cannot work together",

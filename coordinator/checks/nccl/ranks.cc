@@ -96,7 +96,9 @@ void fit_to_part_of_job(const RunView& run, Tasks& group) {
   for (auto& task : group) set_variable(task, "NCCL_ALGO", "Ring");
 }
 
-std::chrono::milliseconds nccl_start_allowance(size_t ranks) { return std::chrono::milliseconds(18000 + 20 * ranks); }
+std::chrono::milliseconds nccl_start_allowance(size_t ranks) {
+  return std::min<std::chrono::milliseconds>(std::chrono::milliseconds(18000 + 20 * ranks), std::chrono::minutes(30));
+}
 
 Part gpu_part_of(const RunView& run, const v1::Task& task) {
   for (const auto& gpu : run.node(task.node()).fingerprint().gpus()) {

@@ -95,9 +95,9 @@ BlockedSides sides_of(const Rail& rail, const Blockage& blockage) {
   names.reserve(others.size());
   for (const size_t end : others) names.push_back(rail.ends[end].node->name());
   const bool all_pairs = blockage.to_leave_out.size() + 1 == rail.ends.size() && rail.ends.size() > 2;
-  sides.between = all_pairs
-                      ? "between any two nodes"
-                      : fmt::format("between {} and {}", fold_host_names(names), fold_host_names(sides.to_leave_out));
+  sides.between =
+      all_pairs ? "between any two nodes"
+                : fmt::format("between {} and {}", fold_or_count_hosts(names), fold_or_count_hosts(sides.to_leave_out));
   return sides;
 }
 

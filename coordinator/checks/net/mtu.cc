@@ -60,7 +60,7 @@ void find_mtu_mismatch(const Rail& rail, ResultDraft& result) {
                  .severity = v1::WARN,
                  .nodes = nodes,
                  .summary = fmt::format("{} has an MTU of {}, and its peers {}", rail.name, mtu, usual->first),
-                 .evidence = fmt::format("{} on {}", usual->first, fold_host_names(usual->second)),
+                 .evidence = fmt::format("{} on {}", usual->first, fold_or_count_hosts(usual->second)),
                  .fix = fmt::format("ip link set {} mtu {}, and the same in the node's configuration", rail.name,
                                     usual->first)});
   }

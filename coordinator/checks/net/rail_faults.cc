@@ -41,7 +41,7 @@ void find_duplicates(const Rail& rail, ResultDraft& result) {
                  .severity = severity_on(rail),
                  .nodes = nodes,
                  .summary = fmt::format("two nodes have the same address on {}", rail.name),
-                 .evidence = fmt::format("{} is on {}", address, fold_host_names(nodes)),
+                 .evidence = fmt::format("{} is on {}", address, fold_or_count_hosts(nodes)),
                  .fix = "give each node an address of its own"});
   }
 }

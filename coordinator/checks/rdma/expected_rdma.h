@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -17,16 +16,13 @@ class ExpectedRdma {
   using Rows = std::vector<const v1::ExpectedRdma*>;
 
   explicit ExpectedRdma(const v1::Policy& policy) {
-    for (const auto& row : policy.rdma()) {
-      const auto names = expand_host_names(row.nodes());
-      rows_.push_back({&row, {names.begin(), names.end()}});
-    }
+    for (const auto& row : policy.rdma()) rows_.emplace_back(&row, NodeFilter(row.nodes()));
   }
 
   Rows of_node(const v1::Node& node) const {
     Rows rows;
     for (const auto& [row, nodes] : rows_) {
-      if (nodes.empty() || nodes.contains(node.name())) rows.push_back(row);
+      if (nodes.admits(node.name())) rows.push_back(row);
     }
     return rows;
   }
@@ -45,7 +41,7 @@ class ExpectedRdma {
   }
 
  private:
-  std::vector<std::pair<const v1::ExpectedRdma*, std::unordered_set<std::string>>> rows_;
+  std::vector<std::pair<const v1::ExpectedRdma*, NodeFilter>> rows_;
 };
 
 }  // namespace muster

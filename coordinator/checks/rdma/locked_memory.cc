@@ -58,7 +58,7 @@ const CheckRegistration kLockedMemoryCheck({.id = kLockedMemoryId,
 
 std::optional<Finding> low_lock_limit(const RunView& run, const std::string& node, double mib) {
   if (mib >= kAmpleMib) return std::nullopt;
-  const bool jobs_own = run.inputs().local() || run.inputs().within_job();
+  const bool jobs_own = agents_are_jobs_own(run.inputs());
   return Finding{.id = "net.memlock",
                  .severity = jobs_own && mib <= kTooLittleMib ? v1::FAIL : v1::WARN,
                  .nodes = {node},

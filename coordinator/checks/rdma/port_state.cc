@@ -166,7 +166,7 @@ class NodePortJudge {
   }
 
   Finding no_device_file(const RailPort& each) const {
-    const bool has_jobs_mounts = run_.inputs().local() || run_.inputs().within_job();
+    const bool has_jobs_mounts = agents_are_jobs_own(run_.inputs());
     return {.id = "net.rdma_no_device_file",
             .severity = has_jobs_mounts ? v1::FAIL : v1::WARN,
             .nodes = {node_.name()},
@@ -206,8 +206,8 @@ void find_mixed_transports(const RunView& run, const std::map<const v1::Node*, R
        .severity = nccl_meets_it ? v1::FAIL : v1::WARN,
        .nodes = blamed,
        .summary = "some nodes have an active RDMA port and others have none, so NCCL would hang as it connects",
-       .evidence = fmt::format("with RDMA: {}; without: {}", fold_host_names(names_of(with)),
-                               fold_host_names(names_of(without))),
+       .evidence = fmt::format("with RDMA: {}; without: {}", fold_or_count_hosts(names_of(with)),
+                               fold_or_count_hosts(names_of(without))),
        .fix = "repair InfiniBand or RoCE where it is missing, or set NCCL_IB_DISABLE=1 on every node"});
 }
 

@@ -31,7 +31,7 @@ struct Setup {
   bool has_job() const;
 
   // The agent has the job's user, limits and mounts, as a daemon does not.
-  bool is_jobs_own() const { return run.inputs().local() || run.inputs().within_job(); }
+  bool is_jobs_own() const { return agents_are_jobs_own(run.inputs()); }
   v1::Status for_limits() const { return is_jobs_own() ? v1::FAIL : v1::WARN; }
   // The interpreter that a daemon finds on its own PATH may not be the job's.
   v1::Status for_python() const { return is_jobs_own() || job().python_given() ? v1::FAIL : v1::WARN; }

@@ -96,5 +96,12 @@ TEST(HostFile, NamesTheLineAtFault) {
   EXPECT_THAT(refusal_of([] { read_host_file("/dev/zero"); }), HasSubstr("over the limit"));
 }
 
+TEST(HostList, NamesThatDoNotFoldAreCounted) {
+  std::vector<std::string> names = expand_host_names("n[1-500]");
+  EXPECT_EQ(fold_or_count_hosts(names), "n[1-500]");
+  for (auto& name : names) name += std::string(1, static_cast<char>('a' + name.back() - '0')) + name;
+  EXPECT_EQ(fold_or_count_hosts(names), "500 nodes");
+}
+
 }  // namespace
 }  // namespace muster

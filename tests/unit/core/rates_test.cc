@@ -66,7 +66,7 @@ TEST(Rates, ThePolicyReplacesTheSpecificationOnItsNodes) {
   row.set_check("gpu.gemm");
   row.set_measurement("bf16");
   row.set_value(70);
-  row.set_nodes("n[0-3]");
+  row.set_nodes("N[0-3]");
   EXPECT_EQ(judged_rates({rate_on(2, {70, 70}, 100)}, policy)[0].status, v1::PASS);
   EXPECT_EQ(judged_rates({rate_on(4, {70, 70}, 100)}, policy)[0].status, v1::FAIL);
 }

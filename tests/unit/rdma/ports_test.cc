@@ -87,6 +87,8 @@ TEST_F(RdmaPorts, ThePolicyJudgesANodeThatIsAlone) {
   EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_port_missing FAIL DRAIN n0"));
   row.add_ports("mlx5_1");
   EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_port_down FAIL DRAIN n0 mlx5_1:1"));
+  row.set_nodes("N[0-1]");
+  EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_port_down FAIL DRAIN n0 mlx5_1:1"));
   row.set_nodes("gpu[1-4]");
   EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
 }

@@ -4,17 +4,19 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "common/text.h"
+
 namespace muster {
 namespace {
 
-using SwitchByName = std::unordered_map<std::string_view, size_t>;
+using SwitchByName = std::unordered_map<std::string, size_t>;
 
 // Slurm knows a node by its short name, whatever it was dialled as.
 size_t switch_holding(const v1::Node& node, const SwitchByName& by_node) {
   const std::string_view name = node.name();
   const std::string_view host = node.fingerprint().os().hostname();
   for (const auto each : {name, name.substr(0, name.find_first_of(".:")), host, host.substr(0, host.find('.'))}) {
-    if (const auto found = by_node.find(each); found != by_node.end()) return found->second;
+    if (const auto found = by_node.find(lower(each)); found != by_node.end()) return found->second;
   }
   return 0;
 }
@@ -28,7 +30,7 @@ SwitchTree::SwitchTree(const RunView& run, const std::vector<LinkEnd>& ends) : l
   SwitchByName by_node(ends.size());
   for (const auto& each : topology) {
     by_name.emplace(each.name(), switches_.size());
-    for (const auto& node : each.nodes()) by_node.emplace(node, switches_.size());
+    for (const auto& node : each.nodes()) by_node.emplace(lower(node), switches_.size());
     switches_.push_back({.name = each.name(), .built_for = static_cast<double>(each.nodes_size())});
   }
   for (const auto& each : topology) {
