@@ -89,6 +89,8 @@ std::string Delivery::draw(const v1::Record& record) const {
 
 int Delivery::deliver(const v1::Record& record) const {
   const std::string json = wants_json() || record_ ? to_json(record) : "";
+  if (json.size() > kRecordLimitMib << 20U)
+    std::fprintf(stderr, "muster: the record is over %zu MiB, so `muster judge` will not read it\n", kRecordLimitMib);
   const std::string report = wants_json() ? json : draw(record);
   try {
     if (record_) replace_file(*record_, json);

@@ -15,8 +15,6 @@
 namespace muster {
 namespace {
 
-constexpr size_t kRecordLimitMib = 2000;
-
 // Protobuf renamed this option in release 26.
 template <typename Options>
 void print_zeros(Options& options) {

@@ -7,6 +7,8 @@
 
 namespace muster {
 
+inline constexpr size_t kRecordLimitMib = 2000;
+
 // Protobuf's JSON mapping, with the schema's own field names, and with zeros and empty lists printed.
 std::string to_json(const google::protobuf::Message& message);
 

@@ -102,8 +102,8 @@ def test_the_page_is_shown_during_a_flood(tmp_path):
 def test_odd_requests_get_a_refusal(tmp_path):
     with serving(tmp_path) as server:
         before = server.status("VmHWM")
-        assert status_of(server, b"GET / HTTP/1.1\r\nX: " + bytes(100 * MIB)) == 431
-        assert growth_mib(server, before) < 50
+        assert status_of(server, b"GET / HTTP/1.1\r\nX: " + bytes(400 * MIB)) == 431
+        assert growth_mib(server, before) < 200  # a sanitizer takes some of its own
         assert status_of(server, b"POST / HTTP/1.1\r\nContent-Length: 9999999999\r\n\r\nxx") == 405
         assert status_of(server, b"\x16\x03\x01\n\n") == 400
         for path in (b"/../history.db", b"/runs/../../etc/passwd", b"/runs/'%20OR%201=1--", b"/runs/\xff\x1b"):

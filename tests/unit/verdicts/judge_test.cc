@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "common/scratch_directory.h"
+#include "coordinator/history/history.h"
+#include "coordinator/judge/blame.h"
 #include "coordinator/report/text_report.h"
 #include "coordinator/store/record_file.h"
 #include "tests/support/file_tree.h"
@@ -158,6 +161,48 @@ TEST(TextReport, FoldsEqualFindings) {
   EXPECT_THAT(text, testing::StartsWith("INCONCLUSIVE  7 of 12 nodes"));
   EXPECT_THAT(text, HasSubstr("ERROR n[3-9]: the agent does not answer [agent.silent]\n"));
   EXPECT_THAT(text, testing::EndsWith("Ready hosts: n[0-2,10-11]\n"));
+}
+
+TEST(StoredVerdict, ExpiresWhenAGpuOrItsDriverStopsAnswering) {
+  const ScratchDirectory folder;
+  History history(folder.path() / "runs.db", History::Access::kWrite);
+  auto nodes = fake_nodes(4, 2);
+  history.add(check_env_and_mpi(nodes));
+  auto& lost = *nodes[1].mutable_fingerprint()->mutable_gpus(1);
+  lost.Clear();
+  lost.set_index(1);
+  lost.set_error("GPU is lost");
+  nodes[2].mutable_fingerprint()->clear_gpus();
+  nodes[2].mutable_fingerprint()->clear_driver();
+  EXPECT_THAT(history.changed_nodes(check_env_and_mpi(nodes)), ElementsAre("n1", "n2"));
+}
+
+TEST(Blame, ASlowGpuExplainsOnlyItsOwnNodesStraggler) {
+  std::vector<CheckAssessment> assessments(1);
+  auto& result = assessments[0].assessment.add({"n0", "n1"});
+  result.find({.id = "gpu.slow", .nodes = {"n0"}});
+  for (const char* node : {"n0", "n1"}) {
+    result.find({.id = "amp.straggler",
+                 .severity = v1::WARN,
+                 .nodes = {node},
+                 .explained_by = {"gpu.slow"},
+                 .cause_is_on_own_node = true});
+  }
+  v1::Record record;
+  assign_blame(assessments, record);
+  EXPECT_THAT(finding_lines(record), ElementsAre("FAIL gpu.slow n0 FIX", "WARN amp.straggler n1 FIX"));
+}
+
+TEST(Deadline, ALargeRunLeavesTimeToJudgeAndWrite) {
+  const auto seconds_of_hang = [](unsigned nodes) {
+    FakeFleet fleet(fake_nodes(nodes, 8));
+    fleet.inputs().set_timeout_s(20);
+    fleet.answer<v1::MpiAllReduceTask>(
+        [](const v1::MpiAllReduceTask& /*spec*/, const v1::Task& task) { return succeeded(mpi_report(task), 1000); });
+    return fleet.check({"mpi"}).evidence().seconds();
+  };
+  EXPECT_DOUBLE_EQ(seconds_of_hang(4), 20);
+  EXPECT_DOUBLE_EQ(seconds_of_hang(250), 19);
 }
 
 }  // namespace
