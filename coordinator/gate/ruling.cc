@@ -5,14 +5,15 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "coordinator/run/last_moment.h"
 
 namespace muster {
 namespace {
 
 // Once the run's time is over, every task fails through no fault of its node's.
-bool is_nodes_own_error(const v1::Finding& finding, const v1::Record& record) {
+bool is_nodes_own_error(const v1::Finding& finding, bool time_was_over) {
   if (finding.id() == "agent.busy" || finding.id() == "muster.starved") return false;
-  return finding.id().starts_with("agent.") || record.evidence().seconds() < record.inputs().timeout_s();
+  return finding.id().starts_with("agent.") || !time_was_over;
 }
 
 }  // namespace
@@ -54,6 +55,7 @@ Ruling ruling_of(const v1::Standings& standings, const std::vector<std::string>&
 }
 
 Ruling ruling_of(const v1::Record& record) {
+  const bool time_was_over = record.evidence().seconds() >= last_moment_for_tasks(record);
   Ruling ruling{.verdict = record.verdict(),
                 .summary = fmt::format("{} (run {}, {:.1f} s)", record.summary(), record.inputs().run_id(),
                                        record.evidence().seconds()),
@@ -64,7 +66,7 @@ Ruling ruling_of(const v1::Record& record) {
     for (const auto& node : finding.nodes()) {
       const NodeFault fault{finding, record.inputs().level()};
       if (finding.action() == v1::DRAIN) ruling.culprits[node].push_back(fault);
-      if (is_error && is_nodes_own_error(finding, record)) ruling.unchecked[node].push_back(fault);
+      if (is_error && is_nodes_own_error(finding, time_was_over)) ruling.unchecked[node].push_back(fault);
     }
   }
   for (auto& [node, faults] : ruling.culprits) put_gravest_first(faults);

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <unordered_map>
 
 #include "common/failure.h"
 #include "common/text.h"
 #include "coordinator/checks/allocation.h"
+#include "coordinator/run/last_moment.h"
 #include "coordinator/run/software_scan.h"
 #include "coordinator/run/waves.h"
 
@@ -37,18 +37,10 @@ double soak_window_s(double duration_s) {
   return std::clamp(std::min(duration_s / 12, std::max(60.0, duration_s / 240)), 1.0, 300.0);
 }
 
-// What planning the rest, judging and writing would take after the last task, beyond the second that every run has.
-double time_to_close(const v1::Record& record) {
-  constexpr double kSecondsForEachPart = 0.5e-3;
-  double parts = 0;
-  for (const auto& node : record.nodes()) parts += 1 + node.fingerprint().gpus_size();
-  return std::floor(parts * kSecondsForEachPart);
-}
-
 }  // namespace
 
 Engine::Engine(Fleet& fleet, v1::Record& record, RunObserver observer)
-    : fleet_(fleet), record_(record), observer_(std::move(observer)) {}
+    : fleet_(fleet), record_(record), observer_(std::move(observer)), last_moment_s_(last_moment_for_tasks(record)) {}
 
 void Engine::take_fingerprints(const std::map<std::string, v1::Job>& own_jobs) {
   Tasks tasks;
@@ -77,7 +69,7 @@ void Engine::take_fingerprints(const std::map<std::string, v1::Job>& own_jobs) {
     nodes.at(trial.task().node())->mutable_fingerprint()->MergeFrom(*part);
     trial.mutable_outcome()->mutable_result()->clear_value();  // it is stored once, with the node
   }
-  closing_s_ = time_to_close(record_);
+  last_moment_s_ = last_moment_for_tasks(record_);
 }
 
 void Engine::run_step(std::string_view step, Tasks tasks) {
@@ -169,7 +161,7 @@ bool Engine::run_round(Tasks tasks, const std::string& label) {
       leave_unrun(wave);
       continue;
     }
-    fleet_.run_round(wave, last_moment_s(), [&](size_t ended) {
+    fleet_.run_round(wave, last_moment_s_, [&](size_t ended) {
       if (observer_.progress) observer_.progress(label, earlier + ended, trials.size(), fleet_.elapsed_s());
     });
     earlier += wave.size();
@@ -193,11 +185,6 @@ void Engine::leave_unrun(const std::vector<v1::Trial*>& trials) const {
   for (auto* trial : trials) *trial->mutable_outcome() = failed_outcome(trial->task().id(), late);
 }
 
-bool Engine::out_of_time() const { return fleet_.elapsed_s() >= last_moment_s(); }
-
-double Engine::last_moment_s() const {
-  const double timeout_s = record_.inputs().timeout_s();
-  return timeout_s - std::min(closing_s_, timeout_s / 2);
-}
+bool Engine::out_of_time() const { return fleet_.elapsed_s() >= last_moment_s_; }
 
 }  // namespace muster

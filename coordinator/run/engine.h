@@ -39,12 +39,11 @@ class Engine {
   bool run_round(Tasks tasks, const std::string& label);
   void leave_unrun(const std::vector<v1::Trial*>& trials) const;
   bool out_of_time() const;
-  double last_moment_s() const;
 
   Fleet& fleet_;
   v1::Record& record_;
   RunObserver observer_;
-  double closing_s_ = 0;
+  double last_moment_s_;
 };
 
 }  // namespace muster
