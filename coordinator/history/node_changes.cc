@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "coordinator/checks/env/traits.h"
+#include "coordinator/checks/gpu/availability.h"
 #include "muster/v1/software.pb.h"
 
 namespace muster {
@@ -30,6 +31,13 @@ void add_parts(const v1::Fingerprint& facts, Traits& traits) {
   }
 }
 
+// A listing that Muster's own deadline or worker spoiled says nothing of them. A hung driver does.
+bool gpus_were_asked(const NodeRun& own) {
+  const auto& failed = own.run.remembered(failed_gpu_listings);
+  const auto listing = failed.find(own.node.name());
+  return listing == failed.end() || listing->second->outcome().stalls() > 1;
+}
+
 Traits machine_traits(const NodeRun& own) {
   v1::Node bare;
   *bare.mutable_fingerprint() = own.node.fingerprint();
@@ -38,7 +46,7 @@ Traits machine_traits(const NodeRun& own) {
   // The limits and GPUs of an agent that a user or a job started are theirs, and not the node's.
   if (agents_are_jobs_own(own.record.inputs())) {
     traits.erase("locked-memory limit");
-  } else {
+  } else if (gpus_were_asked(own)) {
     const auto works = [](const v1::Gpu& gpu) { return gpu.error().empty(); };
     traits["number of working GPUs"] = std::to_string(std::ranges::count_if(own.node.fingerprint().gpus(), works));
   }

@@ -7,6 +7,7 @@
 
 #include "common/text.h"
 #include "coordinator/checks/gpu/selection.h"
+#include "coordinator/checks/rdma/expected_rdma.h"
 #include "coordinator/history/timestamps.h"
 #include "coordinator/judge/attendance.h"
 #include "coordinator/judge/blame.h"
@@ -63,12 +64,21 @@ std::map<std::string, uint32_t> count_machine_kinds(const RunView& run) {
   return counts;
 }
 
+ExpectedRdma expected_rdma_of(const RunView& run) { return ExpectedRdma(run.policy()); }
+
+bool policy_judges_ports(const NodeRun& own) {
+  return std::ranges::any_of(own.run.remembered(expected_rdma_of).of_node(own.node), [](const v1::ExpectedRdma* row) {
+    return !row->ports().empty() || row->active_ports() > 0 || row->has_rate_gbit();
+  });
+}
+
 void note_ports(const NodeRun& own, const std::string& check, v1::KeptVerdict& kept) {
   const auto found = own.checks.find(check);
   if ((check != "net.rdma_ports" && check != "net.rdma_rates") || found == own.checks.end()) return;
   for (const auto* result : found->second.results) {
     for (const auto& figure : result->measurements()) kept.set_ports_total(kept.ports_total() + figure.value());
   }
+  if (kept.verdict().status() == v1::FAIL && policy_judges_ports(own)) return;  // its retest needs no peers
   const auto& kinds = own.run.remembered(count_machine_kinds);
   if (const auto kind = kinds.find(machine_kind(own.node)); kind != kinds.end()) kept.set_like_nodes(kind->second);
 }

@@ -38,17 +38,26 @@ TEST_F(StoredPorts, AMissingAdapterStaysMissingBesideAnUnlikeNode) {
   EXPECT_EQ(standing_after("net.rdma_ports"), v1::READY);
 }
 
-TEST_F(StoredPorts, ASlowSlotStaysSlowBesideAnUnlikeNode) {
+TEST_F(StoredPorts, ASlowSlotStaysSlowBesideANodeThatIsAsSlow) {
   build(4, 2);
-  const char* width = "sys/bus/pci/devices/0000:24:00.0/current_link_width";
+  const char* width = "sys/bus/pci/devices/0000:14:00.0/current_link_width";
   machines_[0].write(width, "8");
   ASSERT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
-  machines_[0].write("sys/bus/pci/devices/0000:14:00.0/current_link_width", "8");
-  ASSERT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
-  machines_.resize(1);
+  machines_.resize(2);
+  machines_[1].write(width, "8");
   EXPECT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
   machines_[0].write(width, "16");
-  machines_[0].write("sys/bus/pci/devices/0000:14:00.0/current_link_width", "16");
+  EXPECT_EQ(standing_after("net.rdma_rates"), v1::READY);
+}
+
+TEST_F(StoredPorts, WhatThePolicyFailedNeedsNoPeersToPass) {
+  build(4, 2);
+  machines_[0].write_port("mlx5_1", "rate", "200 Gb/sec (4X HDR)");
+  auto& row = *inputs_.mutable_policy()->add_rdma();
+  row.set_rate_gbit(400);
+  ASSERT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
+  row.set_rate_gbit(200);
+  leave_only_an_unlike_partner();
   EXPECT_EQ(standing_after("net.rdma_rates"), v1::READY);
 }
 

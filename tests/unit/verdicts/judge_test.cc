@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/scratch_directory.h"
+#include "coordinator/gate/ruling.h"
 #include "coordinator/history/history.h"
 #include "coordinator/judge/blame.h"
 #include "coordinator/report/text_report.h"
@@ -175,6 +176,11 @@ TEST(StoredVerdict, ExpiresWhenAGpuOrItsDriverStopsAnswering) {
   nodes[2].mutable_fingerprint()->clear_gpus();
   nodes[2].mutable_fingerprint()->clear_driver();
   EXPECT_THAT(history.changed_nodes(check_env_and_mpi(nodes)), ElementsAre("n1", "n2"));
+
+  FakeFleet cut_short(fake_nodes(4, 2));
+  cut_short.answer<v1::ListGpusTask>(
+      [](const v1::ListGpusTask& /*spec*/, const v1::Task& /*task*/) { return failed(v1::Failure::DEADLINE, "late"); });
+  EXPECT_THAT(history.changed_nodes(cut_short.check({"env.consistency"})), IsEmpty());
 }
 
 TEST(Blame, ASlowGpuExplainsOnlyItsOwnNodesStraggler) {
@@ -199,7 +205,9 @@ TEST(Deadline, ALargeRunLeavesTimeToJudgeAndWrite) {
     fleet.inputs().set_timeout_s(20);
     fleet.answer<v1::MpiAllReduceTask>(
         [](const v1::MpiAllReduceTask& /*spec*/, const v1::Task& task) { return succeeded(mpi_report(task), 1000); });
-    return fleet.check({"mpi"}).evidence().seconds();
+    const v1::Record record = fleet.check({"mpi"});
+    EXPECT_THAT(ruling_of(record).unchecked, IsEmpty()) << "the gate blames nodes for its deadline";
+    return record.evidence().seconds();
   };
   EXPECT_DOUBLE_EQ(seconds_of_hang(4), 20);
   EXPECT_DOUBLE_EQ(seconds_of_hang(250), 19);
