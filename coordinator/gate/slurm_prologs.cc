@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/gate/drains.h"
 #include "coordinator/gate/inquiry.h"
+#include "coordinator/serve/api/client.h"
 
 namespace muster {
 namespace {
@@ -23,6 +24,8 @@ Ruling controllers_ruling(const Gate& gate, ShownNodes shown) {
     const auto nodes = shown.get();
     const Ruling stored = stored_ruling(gate, nodes, whole_nodes(nodes));
     return stored.verdict != v1::INCONCLUSIVE ? stored : ruling_on_job(gate, nodes);
+  } catch (const OwnCertificateError&) {
+    throw;
   } catch (const std::exception& error) {
     return {.summary = error.what()};
   }
@@ -84,7 +87,7 @@ int gate_slurm_controller(const Gate& gate, ShownNodes shown) {
     return 0;
   }
   // Slurm would cancel it, and its owner's next try would get the same nodes and the same answer, for ever.
-  if (taken_out == 0 && !may_be_requeued(gate, ruling.verdict == v1::NOT_READY)) {
+  if (taken_out == 0 && !may_be_requeued(gate, ruling.verdict == v1::NOT_READY && !ruling.culprits.empty())) {
     gate.log.say("letting the job through, since it cannot be requeued and no node was drained");
     return 0;
   }

@@ -27,6 +27,18 @@ def stored_check(history, gpus):
     return muster("check", "--only", "gpu.health", "--history", history, env=played).code
 
 
+def test_a_wrong_certificate_stops_no_job(tmp_path):
+    assert muster("certs", tmp_path / "tls").code == 0
+    env = slurm_commands(tmp_path, r"printf 'NodeName=n0\n   State=IDLE\nRequeue=1 BatchFlag=1\n'")
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        gate = ("gate", "--for", "slurm-ctld", "--on-inconclusive", "stop")
+        gate += ("--server", f"127.0.0.1:{unheard.getsockname()[1]}", "--tls-dir")
+        wrong = muster(*gate, tmp_path / "tls/agent", env=env)
+        assert (wrong.code, "for the other side" in wrong.out) == (0, True), wrong
+        assert muster(*gate, tmp_path / "tls/coordinator", env=env).code == 10
+
+
 @pytest.mark.parametrize("caller", SLURM_CALLERS)
 def test_no_mistake_stops_a_job(caller, tmp_path):
     env = slurm_commands(tmp_path, r"printf 'NodeName=n0\n   State=IDLE\n'")

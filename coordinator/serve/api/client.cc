@@ -45,7 +45,11 @@ struct ServerClient::Connection {
 
   void require_ok(const grpc::Status& status, double timeout_s) const {
     if (status.ok()) return;
-    if (tls_folder) read_tls_folder(*tls_folder, TlsRole::kCaller);  // a flaw of its own is the better message
+    try {
+      if (tls_folder) read_tls_folder(*tls_folder, TlsRole::kCaller);
+    } catch (const InputError& flaw) {
+      throw OwnCertificateError(flaw.what());
+    }
     const std::string& whole = status.error_message();
     const size_t last_error = whole.find("last error: ");
     const std::string detail = printable(whole.substr(last_error == std::string::npos ? 0 : last_error + 12, 500));

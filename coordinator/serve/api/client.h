@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "common/errors.h"
 #include "coordinator/cli/command.h"
 #include "muster/v1/serve.pb.h"
 
@@ -22,6 +23,12 @@ Flags server_flags();
 class ServerError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// The caller's own certificates are at fault, which is a wrong setting.
+class OwnCertificateError : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 // Every call ends within its time. It throws InputError when the server refuses the request or the caller's role,
