@@ -95,13 +95,16 @@ std::string recorded_assignment(const std::string& word) {
   return fmt::format("{}={}", name, is_launch_variable(name) ? recorded_value(name, value) : std::string(kHiddenValue));
 }
 
-// A piece that assigns nothing belongs to the value before it, if there is one.
+// A piece that assigns nothing belongs to the value before it. So may any unknown name after a secret.
 std::string recorded_assignments(std::string_view list) {
   Words entries;
   for (size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
     end = std::min(list.find(',', start), list.size());
     const std::string piece(list.substr(start, end - start));
-    if (entries.empty() || !assigned_name(piece).empty()) {
+    const bool follows_secret = !entries.empty() && !assigned_name(entries.back()).empty() &&
+                                !is_launch_variable(assigned_name(entries.back()));
+    const std::string_view name = assigned_name(piece);
+    if (entries.empty() || (!name.empty() && (!follows_secret || is_launch_variable(name)))) {
       entries.push_back(piece);
     } else {
       entries.back() += "," + piece;

@@ -88,6 +88,7 @@ TEST(LaunchLine, KeepsNoSecretThatAWrapperPassesOn) {
   EXPECT_EQ(recorded("srun --export NCCL_DEBUG=INFO,KEY=a"), "srun --export NCCL_DEBUG=INFO,KEY=(hidden)");
   EXPECT_EQ(recorded("docker run --env=KEY=a -eKEY=b -e KEY=c image"),
             "docker run --env=KEY=(hidden) -eKEY=(hidden) -e KEY=(hidden) image");
+  EXPECT_EQ(recorded("docker run --env KEY=user,c2VjcmV0cw== image"), "docker run --env KEY=(hidden) image");
   EXPECT_EQ(recorded("srun --gres=gpu:8 --export=ALL -x n1,n2"), "srun --gres=gpu:8 --export=ALL -x n1,n2");
 }
 
