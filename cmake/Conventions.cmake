@@ -68,14 +68,14 @@ function(muster_conventions target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${MUSTER_WARNINGS}>")
 endfunction()
 
-# A program that is installed. The further arguments are its libraries with the most symbols.
+# A program that is installed. The further arguments are its libraries with the most symbols, as targets or paths.
 function(muster_program target)
   muster_conventions(${target})
   # CMake would pad a build tree's own RPATH with an empty entry, which the loader takes for the current folder.
   set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   # The loader seeks each symbol in each library in turn. With these before Abseil's eighty, a start takes a fifth less.
   if(NOT MUSTER_SANITIZE)
-    list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_LINKER_FILE:\\0>" OUTPUT_VARIABLE largest)
+    list(TRANSFORM ARGN REPLACE "^[^/].*" "$<TARGET_LINKER_FILE:\\0>" OUTPUT_VARIABLE largest)
     target_link_options(${target} PRIVATE LINKER:--push-state,--no-as-needed ${largest}
                                           LINKER:-lstdc++,-lpthread,-lc,--pop-state)
   endif()

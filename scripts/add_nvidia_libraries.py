@@ -6,7 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from make_archive import copy_into, output_of
+from make_archive import copy_into
+from program_output import output_of
 
 NOTICE = "These are NVIDIA's libraries, unchanged and under NVIDIA's licences. They were copied from:\n"
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from make_archive import output_of
+from program_output import output_of
 
 Release = tuple[int, ...]
 

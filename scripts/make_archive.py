@@ -10,6 +10,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from hide_symbols import hide_unshared_symbols
+from program_output import output_of
+
 # glibc belongs to the node's loader, NVIDIA's libraries to its driver, and libibverbs to its providers.
 NODES_OWN = re.compile(
     r"(ld-linux.*|lib(c|m|mvec|dl|rt|util|anl|nsl|resolv|pthread"
@@ -20,12 +23,6 @@ UNUSED_PLUGIN = re.compile(
     r"mca_(io|fs|fbtl|fcoll|sharedfp|spml|sshmem|scoll|memheap|atomic|plm|ras|rmaps|odls|mtl)_"
     r"|_(ucx|ucc|uct|ofi|openib|usnic|hcoll|flux|rocm|ze|gpusm|rgpusm|smcuda|cuda|munge)\.so"
 )
-
-
-def output_of(*command: str | Path) -> str:
-    # The caller's library path may name another MPI than the one that was linked.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("LD_")} | {"LC_ALL": "C"}
-    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE, env=environment).stdout
 
 
 def libraries_of(program: Path) -> dict[str, Path]:
@@ -131,6 +128,8 @@ def bundle(stage: Path, projects: dict[str, list[Path]], linked: list[Path]) -> 
         point_at([shared, private], file)
     prefix = projects["openmpi"][0]
     if is_conda(prefix):
+        # A distribution's libraries stay whole, since a node's plugins may ask for them by the same names.
+        hide_unshared_symbols(ours + shared_copies + private_copies)
         for file in shared_copies + private_copies:
             forget_prefix(prefix, file)
     write_notices(stage / "share/doc/muster/third-party", prefix, for_workers + for_others + all_plugins + linked)

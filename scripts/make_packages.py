@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from glibc_floor import floor_of, needs_under
-from make_archive import output_of
+from program_output import output_of
 
 SOURCES = Path(__file__).resolve().parents[1] / "deploy/packages"
 DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}

@@ -17,11 +17,12 @@ LOAD = ("--every", "0.5s", "--only", "mpi.allreduce", "--duration", "10m", "--sc
 
 
 def seconds_to_give_way(site: Site) -> float:
-    wait_until(lambda: all(agent.children() for agent in site.agents.values()), "the run has workers")
+    wait_until(lambda: any(agent.children() for agent in site.agents.values()), "the run has workers")
     time.sleep(2)  # until the all-reduce is under way
     workers = [Path("/proc", pid) for agent in site.agents.values() for pid in agent.children()]
+    node = next(name for name, agent in site.agents.items() if agent.children())
     asked = time.monotonic()
-    muster("gate", "--for", "slurm-prolog", "--server", site.api, "--node", "n1")
+    muster("gate", "--for", "slurm-prolog", "--server", site.api, "--node", node)
     while any(worker.exists() for worker in workers):
         time.sleep(0.002)
     return time.monotonic() - asked
