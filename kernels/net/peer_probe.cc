@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/text.h"
+#include "kernels/net/pause_meter.h"
 #include "kernels/net/responder.h"
 #include "kernels/net/tcp.h"
 
@@ -67,6 +68,7 @@ PeerReading probe_peer(const PeerRoute& route, std::chrono::milliseconds patienc
     reading.headers = header_bytes(route, before);
     reading.full_packet = reading.headers + std::min(before.tcpi_snd_mss, info_of(socket.get()).tcpi_snd_mss);
   }
+  if (!reading.full_packet_arrived) reading.queued_s = seconds_queued_for_processor();
   return reading;
 }
 

@@ -23,6 +23,8 @@ struct PeerReading {
   uint32_t full_packet = 0;
   uint32_t headers = 0;
   bool full_packet_arrived = false;
+  // If not, for how long the probing thread has been ready without a processor.
+  double queued_s = 0;
 };
 
 // Tries three times, each with twice the patience.

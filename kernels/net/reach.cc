@@ -42,9 +42,9 @@ std::vector<PeerReading> probe_all(const std::vector<PeerRoute>& routes, std::ch
   return readings;
 }
 
-// Adds how far each peer's clock is ahead to `clocks`.
+// Adds how far each peer's clock is ahead to `clocks`, and notes the wait for a processor of probes that failed.
 v1::RailReach probe_rail(const std::vector<PeerRoute>& routes, std::chrono::milliseconds patience,
-                         std::vector<double>& clocks) {
+                         std::vector<double>& clocks, double& longest_queued_s) {
   const auto readings = probe_all(routes, patience);
   v1::RailReach reach;
   reach.set_peers(routes.size());
@@ -61,6 +61,7 @@ v1::RailReach probe_rail(const std::vector<PeerRoute>& routes, std::chrono::mill
       packets.push_back(reading.full_packet);
       continue;
     }
+    longest_queued_s = std::max(longest_queued_s, reading.queued_s);
     auto& blocked = *reach.add_blocked();
     blocked.set_peer(routes[index].peer->node());
     blocked.set_connected(reading.connected);
@@ -81,15 +82,17 @@ v1::ReachResult reach_peers(const v1::ReachTask& task, TaskContext& context) {
   auto own = introduction(context);
   std::vector<UniqueFd> listeners;
   for (const auto& rail : task.rails()) listeners.push_back(listen_on(rail.rail(), rail.address(), own));
-  const Responder responder(std::move(listeners), own.token());
+  Responder responder(std::move(listeners), own.token());
   const auto group = exchange_listeners(context, own);
 
   v1::ReachResult result;
   std::vector<double> clocks;
+  double longest_queued_s = 0;
   for (const auto& rail : task.rails()) {
     std::vector<double> on_rail;
-    auto& reach = *result.add_rails() = probe_rail(routes_on(rail, group, context.task().group().rank()),
-                                                   std::chrono::milliseconds(task.patience_ms()), on_rail);
+    auto& reach = *result.add_rails() =
+        probe_rail(routes_on(rail, group, context.task().group().rank()), std::chrono::milliseconds(task.patience_ms()),
+                   on_rail, longest_queued_s);
     reach.set_rail(rail.rail());
     if (on_rail.size() > clocks.size()) clocks = std::move(on_rail);
   }
@@ -97,7 +100,8 @@ v1::ReachResult reach_peers(const v1::ReachTask& task, TaskContext& context) {
   if (clocks.size() > 1) clocks.push_back(0);  // among three, this node and one peer outvote the other
   result.set_clock_ahead_s(-median(clocks));
   gather_agreement("done", "");
-  result.set_longest_pause_s(meter.finish().longest_s);
+  // The scheduler favours a thread as light as the meter's, so those that did the work count their own waits.
+  result.set_longest_pause_s(std::max({meter.finish().longest_s, responder.finish(), longest_queued_s}));
   return result;
 }
 

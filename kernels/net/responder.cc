@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/net/pause_meter.h"
 #include "kernels/net/tcp.h"
 
 namespace muster {
@@ -31,12 +32,18 @@ int64_t time_of_day_ns() {
 Responder::Responder(std::vector<UniqueFd> listeners, std::string token)
     : listeners_(std::move(listeners)), token_(std::move(token)), stop_(::eventfd(0, EFD_CLOEXEC)) {
   if (!stop_) throw TaskError::system_call_failed("eventfd");
-  thread_ = std::thread([this] { serve(); });
+  thread_ = std::thread([this] {
+    serve();
+    queued_s_ = seconds_queued_for_processor();
+  });
 }
 
-Responder::~Responder() {
+Responder::~Responder() { finish(); }
+
+double Responder::finish() {
   ::eventfd_write(stop_.get(), 1);
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
+  return queued_s_;
 }
 
 void Responder::serve() {

@@ -29,6 +29,9 @@ class Responder {
   Responder& operator=(const Responder&) = delete;
   ~Responder();
 
+  // Ends it, and gives how long in all it was ready to answer and had no processor.
+  double finish();
+
  private:
   struct Caller {
     UniqueFd socket;
@@ -43,6 +46,7 @@ class Responder {
   std::string token_;
   UniqueFd stop_;
   std::deque<Caller> callers_;
+  double queued_s_ = 0;
   std::thread thread_;
 };
 

@@ -6,6 +6,7 @@ import threading
 
 from chaos.harms import send
 from lab.cluster import LINK_MBIT
+from lab.program import BUILD
 
 
 @contextlib.contextmanager
@@ -51,3 +52,12 @@ def test_a_worker_that_sleeps_through_its_probes_is_not_unreachable(lab):
     with throttled(cluster, "n1", stopped_s=2.5, running_s=0.002):
         answer = cluster.check("--only", "net.reachability,net.mtu")
     assert [finding for finding in answer.findings if finding.startswith("FAIL")] == []
+
+
+def test_a_worker_whose_answering_thread_alone_is_crowded_out_is_probed_again(lab):
+    cluster = lab(3)
+    cluster.start_agents(["n0", "n2"])
+    cluster.start_agents(["n1"], env={"LD_PRELOAD": str(BUILD / "tests/libcrowded_thread.so")})
+    answer = cluster.check("--only", "net.reachability")
+    assert (answer.code, answer.findings) == (0, [])
+    assert any(trial["task"]["round"] > 0 for trial in answer.record["evidence"]["trials"])
