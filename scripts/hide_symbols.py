@@ -12,7 +12,7 @@ from typing import NamedTuple
 from program_output import output_of
 
 # Nothing asks these for a symbol by name as it runs, as plugins ask OpenSSL and Open MPI.
-CLOSED_LIBRARY = re.compile(r"lib(grpc|gpr|protobuf|absl_|re2|cares|upb|yaml-cpp|muster_proto)")
+CLOSED_LIBRARY = re.compile(r"lib(grpc|gpr|protobuf|absl_|re2|cares|upb|yaml-cpp)")
 SYMBOL_LINE = re.compile(r"^ *(\d+): \w+ +\w+ (\w+) +(\w+) +\w+ +(\w+) ([^@\s]+)", re.MULTILINE)
 # Of Elf64_Sym.
 SYMBOL_BYTES, VISIBILITY_AT, HIDDEN = 24, 5, 2
