@@ -1,23 +1,26 @@
-"""How long `muster gate` takes with a fresh stored verdict, under real Slurm and a server with TLS. It needs root.
+"""How long `muster gate` takes with a fresh stored verdict, from a server with TLS.
 
-From tests/:  python3 -m bench.gate_speed [--nodes N] [--runs N]
+From tests/:  python3 -m bench.gate_speed [--loopback] [--nodes N] [--runs N]
 """
 
 import argparse
+import contextlib
+import functools
 import statistics
 import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 
 from lab.cluster import HEAD, Cluster
 from lab.gate_guide import follow_guide
+from lab.program import MUSTER, run
 from lab.slurm_cluster import SlurmCluster
+from serve.serving import Site
 
 HOOKS = "/usr/share/muster/slurm"
-CALLS = [
-    (HEAD, f"{HOOKS}/prolog-slurmctld", "passed (stored)"),
-    ("n0", f"{HOOKS}/prolog", "passed (stored)"),
-    ("n0", "muster gate --for npd", "passed at"),
-    ("n0", "muster --version", "muster"),
-]
+STORED = "passed (stored)"
 # The calls take turns, so that all meet the same load on the machine.
 RUNS_IN_A_ROW = 10
 # Timed in the machine itself, so that entering it is not counted.
@@ -26,34 +29,73 @@ TIMER = """for each in $(seq {runs}); do
 done"""
 
 
-def milliseconds(slurm: SlurmCluster, machine: str, command: str, answer: str, runs: int) -> list[float]:
-    job = f"SLURM_JOB_ID=1 SLURM_JOB_NODELIST={','.join(slurm.nodes)} SLURMD_NODENAME={machine}"
-    lines = slurm.shell(machine, f"{job} bash -c '{TIMER.format(runs=runs, command=command)}'").splitlines()
-    if others := [line for line in lines if answer not in line]:
-        sys.exit(f"{command} did not answer from the store: {others[0]}")
-    return [1000 * (float(line.split()[1]) - float(line.split()[0])) for line in lines]
+@dataclass
+class Call:
+    title: str
+    shell: Callable[[str], str]
+    command: str
+    answer: str
+
+    def milliseconds(self) -> list[float]:
+        lines = self.shell(f"bash -c '{TIMER.format(runs=RUNS_IN_A_ROW, command=self.command)}'").splitlines()
+        if others := [line for line in lines if self.answer not in line]:
+            sys.exit(f"{self.title} did not answer from the store: {others[0]}")
+        return [1000 * (float(line.split()[1]) - float(line.split()[0])) for line in lines]
+
+
+@contextlib.contextmanager
+def under_slurm(nodes: int) -> Iterator[list[Call]]:
+    with contextlib.closing(Cluster(nodes, mbit=50)) as cluster:
+        slurm = SlurmCluster(cluster)
+        follow_guide(slurm, {"every: 15m": ""}, {"HealthCheckInterval=120": "HealthCheckInterval=0"})
+        slurm.shell(HEAD, f"srun --nodes={nodes} true")
+
+        def in_job(machine: str, script: str) -> str:
+            job = f"SLURM_JOB_ID=1 SLURM_JOB_NODELIST={','.join(slurm.nodes)} SLURMD_NODENAME={machine}"
+            return slurm.shell(machine, f"{job} {script}")
+
+        head, node = functools.partial(in_job, HEAD), functools.partial(in_job, "n0")
+        yield [
+            Call("`PrologSlurmctld`", head, f"{HOOKS}/prolog-slurmctld", STORED),
+            Call("`Prolog`", node, f"{HOOKS}/prolog", STORED),
+            Call("node-problem-detector", node, "muster gate --for npd", "passed at"),
+            Call("`muster --version`", node, "muster --version", "muster"),
+        ]
+
+
+@contextlib.contextmanager
+def on_loopback(nodes: int) -> Iterator[list[Call]]:
+    def shell(script: str) -> str:
+        return run(["sh", "-c", script]).out
+
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(Site(Path(folder))) as site:
+        tls = Path(folder, "tls")
+        run([MUSTER, "certs", str(tls)])
+        site.start_agents(nodes, "--tls-dir", tls / "agent")
+        site.serve("--tls-dir", tls / "server")
+        site.ask("check", "--tls-dir", tls / "coordinator")
+        gate = f"{MUSTER} gate --server {site.api} --tls-dir {tls}/reader --node n0 --for"
+        yield [
+            Call("`Prolog`", shell, f"{gate} slurm-prolog", STORED),
+            Call("node-problem-detector", shell, f"{gate} npd", "passed at"),
+            Call("`muster --version`", shell, f"{MUSTER} --version", "muster"),
+        ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--loopback", action="store_true", help="without Slurm, and so without root")
     parser.add_argument("--nodes", type=int, default=8)
     parser.add_argument("--runs", type=int, default=100)
     options = parser.parse_args()
-    cluster = Cluster(options.nodes, mbit=50)
-    try:
-        slurm = SlurmCluster(cluster)
-        follow_guide(slurm, {"every: 15m": ""}, {"HealthCheckInterval=120": "HealthCheckInterval=0"})
-        slurm.shell(HEAD, f"srun --nodes={options.nodes} true")
-        times: dict[str, list[float]] = {command: [] for _, command, _ in CALLS}
+    with (on_loopback if options.loopback else under_slurm)(options.nodes) as calls:
+        times: dict[str, list[float]] = {call.title: [] for call in calls}
         for _ in range(options.runs // RUNS_IN_A_ROW):
-            for machine, command, answer in CALLS:
-                times[command] += milliseconds(slurm, machine, command, answer, RUNS_IN_A_ROW)
-        print("| Call | Median, ms | 95th percentile |\n| --- | --- | --- |")
-        for command, each in times.items():
-            name = command.removeprefix(f"{HOOKS}/")
-            print(f"| `{name}` | {statistics.median(each):.0f} | {sorted(each)[len(each) * 95 // 100]:.0f} |")
-    finally:
-        cluster.close()
+            for call in calls:
+                times[call.title] += call.milliseconds()
+    print("| Call | Median, ms | 95th percentile |\n| --- | --- | --- |")
+    for title, each in times.items():
+        print(f"| {title} | {statistics.median(each):.0f} | {sorted(each)[len(each) * 95 // 100]:.0f} |")
 
 
 if __name__ == "__main__":
