@@ -73,7 +73,7 @@ def on_loopback(nodes: int) -> Iterator[list[Call]]:
         run([MUSTER, "certs", str(tls)])
         site.start_agents(nodes, "--tls-dir", tls / "agent")
         site.serve("--tls-dir", tls / "server")
-        site.ask("check", "--tls-dir", tls / "coordinator")
+        site.ask("check", "--skip", "nccl,amp", "--tls-dir", tls / "coordinator")
         gate = f"{MUSTER} gate --server {site.api} --tls-dir {tls}/reader --node n0 --for"
         yield [
             Call("`Prolog`", shell, f"{gate} slurm-prolog", STORED),

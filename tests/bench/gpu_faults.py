@@ -19,6 +19,7 @@ def rows(options: argparse.Namespace) -> Iterator[Row]:
         yield Row.not_run("faults", "give --shims")
         return
     env = {"MUSTER_PROGRAM": str(options.muster), "MUSTER_SHIMS": str(options.shims.resolve())}
+    env["MUSTER_BUILD"] = str(options.muster.parents[1])  # where the lab finds it
     with tempfile.NamedTemporaryFile(suffix=".xml") as report:
         tests = Path(__file__).parents[1] / "gpu"
         output_of(sys.executable, "-m", "pytest", tests, f"--junitxml={report.name}", env=env, codes=(0, 1))
