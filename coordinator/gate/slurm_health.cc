@@ -14,6 +14,15 @@ std::optional<DrainReason> musters_reason(const SlurmNode& node) {
   return node.state.contains("DRAIN") ? read_drain_reason(node.name, node.reason) : std::nullopt;
 }
 
+// A chance pass would erase one before its node is drained.
+void leave_out_wrong_values(const Gate& gate, std::vector<SlurmNode>& nodes) {
+  const Ruling stored = ruling_of(gate.source.standings(standing_query(gate, nodes)), gate.options.heeded_checks);
+  std::erase_if(nodes, [&](const SlurmNode& node) {
+    const auto faults = stored.culprits.find(node.name);
+    return faults != stored.culprits.end() && is_wrong_value(faults->second.front().finding.id());
+  });
+}
+
 // With no server, nobody else checks idle nodes.
 void check_idle_nodes(const Gate& gate) {
   const HeldLock hold = gate.source.hold_jobs_back();
@@ -23,6 +32,7 @@ void check_idle_nodes(const Gate& gate) {
     const auto reason = node.only_drained() ? musters_reason(node) : std::nullopt;
     return !node.runs_no_job() || (node.out_of_service() && (!reason || is_wrong_value(reason->finding_id)));
   });
+  if (!nodes.empty()) leave_out_wrong_values(gate, nodes);
   if (nodes.empty()) return;
   const auto allocations = whole_nodes(nodes);
   if (std::ranges::any_of(nodes, &SlurmNode::out_of_service) ||

@@ -16,6 +16,14 @@ from lab.gate_guide import (
 from lab.program import BUILD, wait_until
 
 
+def sum_wrongly(slurm, node):
+    faulty = f"LD_PRELOAD={BUILD}/tests/libfaulty_mpi.so MPI_FAULT=flip ASAN_OPTIONS=verify_asan_link_order=0"
+    slurm.shell(
+        node, f"systemctl stop muster-agent && rm /var/log/muster-agent && {faulty} systemctl start muster-agent"
+    )
+    await_listening(slurm, node, "muster-agent")
+
+
 def test_a_slow_link_drains_its_node_alone_until_it_is_mended(slurm_lab):
     slurm = slurm_lab(4, mbit=LINK_MBIT)
     slurm.cluster.limit("n1", LINK_MBIT // 2)
@@ -52,11 +60,7 @@ def test_a_slow_link_drains_its_node_alone_until_it_is_mended(slurm_lab):
 def test_a_node_that_summed_wrongly_stays_drained_though_it_passes(slurm_lab):
     slurm = slurm_lab(3)
     follow_guide(slurm, {"every: 15m": "only: mpi", "server: head": "server: head\n  only: mpi"})
-    faulty = f"LD_PRELOAD={BUILD}/tests/libfaulty_mpi.so MPI_FAULT=flip ASAN_OPTIONS=verify_asan_link_order=0"
-    slurm.shell(
-        "n1", f"systemctl stop muster-agent && rm /var/log/muster-agent && {faulty} systemctl start muster-agent"
-    )
-    await_listening(slurm, "n1", "muster-agent")
+    sum_wrongly(slurm, "n1")
     assert slurm.attempt(HEAD, "srun --nodes=3 hostname").out == ""
     drained = slurm.drained()
     assert list(drained) == ["n1"]
@@ -67,3 +71,22 @@ def test_a_node_that_summed_wrongly_stays_drained_though_it_passes(slurm_lab):
     slurm.shell(HEAD, "muster check --server head --tls-dir /etc/muster/coordinator --only mpi")
     assert "only an operator may resume it" in slurm.shell("n1", "/usr/share/muster/slurm/health-check")
     assert slurm.drained() == drained
+
+
+def test_the_recheck_of_a_drained_node_erases_no_wrong_value_of_another(slurm_lab):
+    slurm = slurm_lab(4)
+    edits = {"every: 15m": "only: mpi", "server: head": "server: head\n  only: mpi"}
+    follow_guide(slurm, edits, {"HealthCheckInterval=120": "HealthCheckInterval=0"})
+    change_settings(slurm, HEAD, {"max-age: 1h": "on-inconclusive: drain", "server: head": "history: /var/own.db"})
+    slurm.shell("n3", "systemctl stop muster-agent")
+    assert slurm.attempt(HEAD, "srun --nodes=4 hostname").out == ""
+    assert list(slurm.drained()) == ["n3"]
+
+    sum_wrongly(slurm, "n1")
+    check = "muster check --hosts 'n[0-2]' --tls-dir /etc/muster/coordinator --only mpi --history /var/own.db"
+    assert slurm.attempt(HEAD, check).code == 1
+    for node in ("n1", "n3"):
+        restart(slurm, node, "muster-agent")
+    slurm.await_quiet()
+    slurm.shell(HEAD, "muster gate --for slurm-health --node 'n[0-3]'")
+    assert list(slurm.drained()) == ["n1"]
