@@ -66,9 +66,12 @@ std::map<std::string, uint32_t> count_machine_kinds(const RunView& run) {
 
 ExpectedRdma expected_rdma_of(const RunView& run) { return ExpectedRdma(run.policy()); }
 
-bool policy_judges_ports(const NodeRun& own) {
-  return std::ranges::any_of(own.run.remembered(expected_rdma_of).of_node(own.node), [](const v1::ExpectedRdma* row) {
-    return !row->ports().empty() || row->active_ports() > 0 || row->has_rate_gbit();
+// No policy speaks of a PCIe link.
+bool policy_judges_ports(const NodeRun& own, const v1::StoredVerdict& verdict) {
+  if (std::ranges::count(verdict.findings(), "net.rdma_pcie_slow", &v1::Finding::id) > 0) return false;
+  return std::ranges::any_of(own.run.remembered(expected_rdma_of).of_node(own.node), [&](const v1::ExpectedRdma* row) {
+    return verdict.check() == "net.rdma_rates" ? row->has_rate_gbit()
+                                               : !row->ports().empty() || row->active_ports() > 0;
   });
 }
 
@@ -78,7 +81,7 @@ void note_ports(const NodeRun& own, const std::string& check, v1::KeptVerdict& k
   for (const auto* result : found->second.results) {
     for (const auto& figure : result->measurements()) kept.set_ports_total(kept.ports_total() + figure.value());
   }
-  if (kept.verdict().status() == v1::FAIL && policy_judges_ports(own)) return;  // its retest needs no peers
+  if (kept.verdict().status() == v1::FAIL && policy_judges_ports(own, kept.verdict())) return;  // needs no peers
   const auto& kinds = own.run.remembered(count_machine_kinds);
   if (const auto kind = kinds.find(machine_kind(own.node)); kind != kinds.end()) kept.set_like_nodes(kind->second);
 }

@@ -42,12 +42,23 @@ TEST_F(StoredPorts, ASlowSlotStaysSlowBesideANodeThatIsAsSlow) {
   build(4, 2);
   const char* width = "sys/bus/pci/devices/0000:14:00.0/current_link_width";
   machines_[0].write(width, "8");
+  inputs_.mutable_policy()->add_rdma()->set_rate_gbit(400);
   ASSERT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
   machines_.resize(2);
   machines_[1].write(width, "8");
   EXPECT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
   machines_[0].write(width, "16");
   EXPECT_EQ(standing_after("net.rdma_rates"), v1::READY);
+}
+
+TEST_F(StoredPorts, APolicyOfTheirNumberSaysNothingOfTheirRate) {
+  build(4, 2);
+  machines_[0].write_port("mlx5_1", "rate", "200 Gb/sec (4X HDR)");
+  inputs_.mutable_policy()->add_rdma()->set_active_ports(2);
+  ASSERT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
+  machines_.resize(2);
+  machines_[1].write_port("mlx5_1", "rate", "200 Gb/sec (4X HDR)");
+  EXPECT_EQ(standing_after("net.rdma_rates"), v1::NOT_READY);
 }
 
 TEST_F(StoredPorts, WhatThePolicyFailedNeedsNoPeersToPass) {
