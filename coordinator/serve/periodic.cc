@@ -127,7 +127,8 @@ double Periodic::check_idle_nodes() {
     schedule.set_runs_finished(schedule.runs_finished() + 1);
     schedule.clear_trouble();
   });
-  if (const auto recheck = plan_recheck(plan.nodes, standings, occupancy, order.inputs))
+  // Read again, so that a node which has just failed is no partner.
+  if (const auto recheck = plan_recheck(plan.nodes, around_.runner.standings(query), occupancy, order.inputs))
     recheck_drained_nodes(*recheck, occupancy);
   return any_is_overdue(plan, every_s_) ? 0 : every_s_;
 }
