@@ -61,6 +61,13 @@ class TaskClock {
 
 bool stalled(const v1::Outcome& outcome) { return outcome.failure().kind() == v1::Failure::STALLED; }
 
+v1::Event contribution_event(const v1::FromWorker& message) {
+  v1::Event event;
+  *event.mutable_contribution() = message.contribution();
+  if (message.has_excerpt()) *event.mutable_excerpt() = message.excerpt();
+  return event;
+}
+
 }  // namespace
 
 Lane::Lane(std::filesystem::path program, Environment environment, EventSink emit)
@@ -183,11 +190,7 @@ v1::Outcome Lane::supervise(Ticket& ticket) {
         clock.enter(message.call());
         if (message.call().loads_libraries()) library_loads_.emplace(message.call().name());
       }
-      if (!message.has_contribution()) continue;
-      v1::Event event;
-      *event.mutable_contribution() = message.contribution();
-      if (message.has_excerpt()) *event.mutable_excerpt() = message.excerpt();
-      emit_(event);
+      if (message.has_contribution()) emit_(contribution_event(message));
     }
     if (cancelled) return failed_outcome(0, *cancelled);
     if (gone) {
