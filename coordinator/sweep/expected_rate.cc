@@ -63,7 +63,8 @@ std::optional<ExpectedBusbw> over_rdma_ports(const RunView& run, const std::vect
 }
 
 ExpectedBusbw over_sockets(const RunView& run, const Nodes& nodes) {
-  const auto rate = measured_link_rate(run, nodes);
+  const auto [rate, crowded] = measured_ring_rate(run, nodes);
+  if (!rate && crowded) return {.why = "Muster got too little processor time to measure the links."};
   if (!rate) return {.why = "The nodes talk over TCP, at a rate that their processors set and not their links."};
   return {
       rate,

@@ -1,25 +1,30 @@
 """A node whose workers get no processor is never drained for it, and a real fault beside it is still found."""
 
 import contextlib
+import math
+import re
 import signal
 import threading
 
+import pytest
 from chaos.harms import send
-from lab.cluster import LINK_MBIT
-from lab.program import BUILD
+from lab.cluster import HEAD, LINK_MBIT, tcp_gigabytes_per_second
+from lab.program import BUILD, run
 
 
 @contextlib.contextmanager
-def throttled(cluster, node, stopped_s, running_s):
+def throttled(cluster, node, stopped_s, running_s, times=math.inf):
     """Stops and starts the node's workers, as an exhausted processor quota does."""
     over = threading.Event()
 
     def throttle():
-        while not over.wait(running_s):
+        stops = 0
+        while stops < times and not over.wait(running_s):
             workers = [pid for pid in cluster.descendants(cluster.agents[node].pid) if is_net_worker(pid)]
             send(workers, signal.SIGSTOP)
             over.wait(stopped_s if workers else 0)
             send(workers, signal.SIGCONT)
+            stops += bool(workers)
 
     thread = threading.Thread(target=throttle)
     thread.start()
@@ -44,6 +49,17 @@ def test_a_starved_node_is_inconclusive_and_a_slow_link_beside_it_drains(lab):
         answer = cluster.check("--only", "net.bandwidth")
     assert answer.findings == ["FAIL net.slow_link n4 DRAIN", "ERROR muster.starved n1 RETEST"]
     assert answer.record["ready_hosts"] == "n[0,2-3,5]"
+
+
+def test_a_sweep_expects_the_links_rate_once_starved_transfers_are_made_good(lab):
+    cluster = lab(3)
+    cluster.start_agents()
+    sweep = cluster.inside(HEAD, cluster.command("allreduce", "--backend", "mpi", "-b", "8", "-e", "8"))
+    with throttled(cluster, "n1", stopped_s=0.2, running_s=0.02):
+        assert "too little processor time" in run(sweep).out
+    with throttled(cluster, "n1", stopped_s=0.2, running_s=0.02, times=8):
+        (expected,) = re.findall(r"Expected busbw +: about (\S+)", run(sweep).out)
+    assert float(expected) == pytest.approx(tcp_gigabytes_per_second(LINK_MBIT), rel=0.25)
 
 
 def test_a_worker_that_sleeps_through_its_probes_is_not_unreachable(lab):

@@ -30,10 +30,11 @@ bool swamps_its_machine(const Nodes& nodes) {
 std::optional<double> expected_mpi_busbw(const RunView& run, const Trials& ranks) {
   Nodes nodes;
   for (const auto* rank : ranks) nodes.push_back(&run.node(rank->task().node()));
-  const auto link = measured_link_rate(run, nodes);
+  const auto [link, crowded] = measured_ring_rate(run, nodes);
   const auto spec = spec_of<v1::MpiAllReduceTask>(*ranks.front());
   const auto report = result_of<v1::AllReduceReport>(*ranks.front());
-  if (!link || !spec || !report || report->samples().empty() || swamps_its_machine(nodes)) return std::nullopt;
+  if (!link || crowded || !spec || !report || report->samples().empty() || swamps_its_machine(nodes))
+    return std::nullopt;
 
   const double piece_gb = report->samples(0).bytes() / kGiga / static_cast<double>(ranks.size());
   const double step_s = piece_gb / std::min(*link, kOneConnectionGbS) + kRingStepS;

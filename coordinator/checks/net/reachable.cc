@@ -51,11 +51,11 @@ std::string collective_interface(const RunView& run, const v1::Node& node) {
   return CollectiveInterfaces(run).of(node);
 }
 
-std::optional<double> measured_link_rate(const RunView& run, const Nodes& nodes) {
+RingRate measured_ring_rate(const RunView& run, const Nodes& nodes) {
   const auto rails = ip_rails(run);
-  if (rails.empty() || rails.front().loopback || nodes.size() < 2) return std::nullopt;
+  if (rails.empty() || rails.front().loopback || nodes.size() < 2) return {};
   const auto rates = rail_rates(run, rails).front();
-  if (rates.processor_bound || !rates.starved.empty()) return std::nullopt;
+  if (rates.processor_bound) return {};
 
   const auto& ends = rates.search.ends;
   std::vector<double> sends(ends.size());
@@ -65,12 +65,15 @@ std::optional<double> measured_link_rate(const RunView& run, const Nodes& nodes)
     receives[flow.to] = std::max(receives[flow.to], flow.rate);
   }
   const std::unordered_set<const v1::Node*> in_ring(nodes.begin(), nodes.end());
+  const auto starved = starved_ends(rates.search, rates.starved);
   std::optional<double> slowest;
   for (size_t end = 0; end < ends.size(); ++end) {
+    if (!in_ring.contains(ends[end].node)) continue;
+    if (starved[end] != nullptr) return {.crowded = true};
     const double rate = std::min(sends[end], receives[end]);
-    if (rate > 0 && in_ring.contains(ends[end].node)) slowest = std::min(rate, slowest.value_or(rate));
+    if (rate > 0) slowest = std::min(rate, slowest.value_or(rate));
   }
-  return slowest;
+  return {.slowest_link = slowest, .crowded = !rates.starved.empty()};
 }
 
 }  // namespace muster

@@ -27,8 +27,14 @@ class CollectiveInterfaces {
 // For one node. For many, use CollectiveInterfaces.
 std::string collective_interface(const RunView& run, const v1::Node& node);
 
-// What a ring of these nodes should carry over that rail, in GB/s: the rate of its slowest link, as measured.
-// Empty when that was not measured, or when the rate was that of processors and not of links.
-std::optional<double> measured_link_rate(const RunView& run, const Nodes& nodes);
+struct RingRate {
+  // In GB/s. Empty when a link was not measured, or when the rate was that of processors and not of links.
+  std::optional<double> slowest_link;
+  // A transfer got too little processor time, even if it has since been made good.
+  bool crowded = false;
+};
+
+// What a ring of these nodes should carry over that rail, as measured.
+RingRate measured_ring_rate(const RunView& run, const Nodes& nodes);
 
 }  // namespace muster
