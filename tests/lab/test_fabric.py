@@ -9,8 +9,13 @@ from lab.program import muster
 def expect_exact(kind, seed):
     if reason := why_no_lab():
         pytest.skip(reason)
-    score = run_trial(kind, seed, only="net")
-    assert score.exact and not score.drained_healthy, score
+    # A hypervisor may take the processors away. Muster then says so, and the trial has shown only that nothing drains.
+    for _ in range(3):
+        score = run_trial(kind, seed, only="net")
+        assert not score.drained_healthy, score
+        if not any(finding.startswith("ERROR muster.starved") for finding in score.findings):
+            break
+    assert score.exact, score
 
 
 def test_scorecard_healthy():
