@@ -1,10 +1,7 @@
 #include "coordinator/cli/run_history.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cctype>
-#include <limits>
 
 #include "common/errors.h"
 #include "common/text.h"
@@ -56,28 +53,6 @@ std::optional<int64_t> parse_moment(const std::string& text, bool day_end) {
   } catch (const InputError&) {
     return std::nullopt;
   }
-}
-
-v1::Record stored_run(const Settings& settings, const std::string& which, const std::string& node) {
-  constexpr size_t kShortestId = 6;  // so that 12d is an age
-  const std::string file = history_file(settings);
-  const History history(file, History::Access::kRead);
-  const bool is_last = lower(which) == "last";
-  const bool is_id = which.size() >= kShortestId &&
-                     std::ranges::all_of(which, [](unsigned char letter) { return std::isxdigit(letter) != 0; });
-  const auto moment = is_last ? std::numeric_limits<int64_t>::max() : parse_moment(which, true);
-  std::string id = is_last ? "" : lower(which);
-  if (!node.empty() && !is_id && moment) {
-    id = history.run_of(node, *moment);
-    if (id.empty())
-      throw InputError(fmt::format("{} has no run of {} by {}", printable(file), in_quotes(node), in_quotes(which)));
-  }
-  auto record = which.empty() ? std::nullopt : history.record(id);
-  if (!record) {
-    throw InputError(fmt::format("{} has no record of the run {}, or keeps it no longer; `muster history` lists runs",
-                                 printable(file), in_quotes(id.empty() ? which : id)));
-  }
-  return std::move(*record);
 }
 
 }  // namespace muster

@@ -41,7 +41,4 @@ std::string history_file(const Settings& settings);
 // or with `day_end` its end.
 std::optional<int64_t> parse_moment(const std::string& text, bool day_end = false);
 
-// The run with this id, or the start of one, or `last`. With a node, also its last run by a moment. Throws InputError.
-v1::Record stored_run(const Settings& settings, const std::string& which, const std::string& node = "");
-
 }  // namespace muster

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "common/errors.h"
@@ -13,6 +14,7 @@
 #include "coordinator/history/standing.h"
 #include "coordinator/history/timestamps.h"
 #include "coordinator/history/verdicts.h"
+#include "muster/v1/serve.pb.h"
 
 namespace muster {
 namespace {
@@ -173,11 +175,22 @@ std::optional<v1::Record> History::record(const std::string& run_id) const {
   return record;
 }
 
-std::string History::run_of(const std::string& node, int64_t until) const {
-  auto rows = database_->query(
-      "SELECT run_id FROM attendance JOIN runs USING (run) WHERE node = ? AND started <= ? ORDER BY run DESC LIMIT 1",
-      {node, until});
-  return rows.next() ? std::string(rows.bytes(0)) : "";
+v1::Record History::required_record(const v1::RecordQuery& query, const std::string& place) const {
+  std::string id = query.run_id();
+  if (id.empty() && !query.node().empty()) {
+    const int64_t until = query.until().empty() ? std::numeric_limits<int64_t>::max() : unix_seconds(query.until());
+    auto rows = database_->query(
+        "SELECT run_id FROM attendance JOIN runs USING (run) WHERE node = ? AND started <= ? ORDER BY run DESC LIMIT 1",
+        {query.node(), until});
+    if (!rows.next()) {
+      throw InputError(fmt::format("{} has no run of {}{}", place, in_quotes(query.node()),
+                                   query.until().empty() ? "" : " by " + timestamp_of(until)));
+    }
+    id = rows.bytes(0);
+  }
+  if (auto found = record(id)) return std::move(*found);
+  throw InputError(fmt::format("{} has no record of {}, or keeps it no longer; `muster history` lists runs", place,
+                               id.empty() ? "any run" : "the run " + in_quotes(id)));
 }
 
 v1::Standings History::standings(const v1::StandingQuery& query, const std::string& now) const {

@@ -10,6 +10,10 @@
 
 namespace muster {
 
+namespace v1 {
+class RecordQuery;
+}
+
 class Database;
 
 struct Retention {
@@ -46,8 +50,8 @@ class History {
   // An id may be cut short while it stays unique. Empty: the newest run.
   std::optional<v1::Record> record(const std::string& run_id) const;
 
-  // The id of the node's last run that started by then, in Unix seconds; "" when there is none.
-  std::string run_of(const std::string& node, int64_t until) const;
+  // Throws when there is none, and calls the file `place`.
+  v1::Record required_record(const v1::RecordQuery& query, const std::string& place) const;
 
   // One for each node of the query, in its order. `now` is RFC 3339; empty means the clock's.
   v1::Standings standings(const v1::StandingQuery& query, const std::string& now = "") const;

@@ -34,6 +34,29 @@ def test_a_run_is_stored_before_it_is_answered(site):
     assert [site.verdict(node) for node in site.agents] == ["ready"] * 3
 
 
+def test_diff_finds_a_nodes_past_on_the_server(site, tmp_path):
+    site.start_agents(2)
+    server = site.serve()
+    runs = [site.ask("check", "--only", "env.consistency", "--env", f"NCCL_DEBUG={each}") for each in ("WARN", "INFO")]
+    before = f"n0@{runs[0].record['inputs']['run_id'][:8]}"
+    site.ask("check", "--hosts", "n1", *LIGHT)
+    changed = site.ask("diff", before, "n0@last")
+    assert changed.code == 1
+    assert [(row["first"], row["second"]) for row in changed.record["differences"]] == [("WARN", "INFO")]
+    assert site.ask("diff", "n0@2999-01-01", "n0@last").code == 0
+    assert "has no run of 'n0' by 2020-01-01" in site.ask("diff", "n0@2020-01-01", "n0@last").err
+
+    settings = tmp_path / "muster.yaml"
+    env = {"MUSTER_CONFIG": str(settings)}
+    settings.write_text(f"server: {site.api}\n")
+    assert muster("diff", before, "n0@last", env=env).code == 1
+
+    server.stop()
+    assert site.ask("diff", before, "n0@last").code == 2
+    settings.write_text(f"server: {site.api}\nhistory: {site.folder}/history.db\n")
+    assert muster("diff", before, "n0@last", env=env).code == 1
+
+
 def test_the_servers_settings_stand_in_for_the_callers(site):
     site.start_agents(2)
     site.serve("--expect-gpus", "1000")

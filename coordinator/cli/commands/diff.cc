@@ -9,10 +9,11 @@
 #include "coordinator/cli/delivery.h"
 #include "coordinator/cli/job_options.h"
 #include "coordinator/cli/live_run.h"
-#include "coordinator/cli/run_history.h"
 #include "coordinator/cli/run_options.h"
+#include "coordinator/cli/stored_run.h"
 #include "coordinator/inputs/standard.h"
 #include "coordinator/report/layout.h"
+#include "coordinator/serve/api/client.h"
 #include "coordinator/store/record_file.h"
 #include "muster/v1/compatibility.pb.h"
 
@@ -25,7 +26,7 @@ Flags diff_flags() {
   return Flags{{"all", "", "Also list the traits that agree"},
                {"history", "FILE", "Where a side of the form NODE@RUN or NODE@TIME is looked up"},
                {"timeout", "DURATION", "For each host's fingerprint (default 50s)"}} +
-         trust_flags() + software_flags() + output_flags();
+         server_flags() + trust_flags() + software_flags() + output_flags();
 }
 
 v1::Record fingerprint_of_host(const std::string& host, Settings settings, const Services& services) {
@@ -40,13 +41,25 @@ v1::Record fingerprint_of_host(const std::string& host, Settings settings, const
   return record;
 }
 
+v1::Record past_run_of(const std::string& node, const std::string& which, const Settings& settings) {
+  // A file gives the same answer, and needs no running server.
+  if (!asks_server(settings) || (settings.has("history") && !settings.has_flag("server")))
+    return run_in_file(settings, which, node);
+  try {
+    return run_on_server(settings, which, node);
+  } catch (const ServerError& error) {
+    throw InputError(error.what());
+  }
+}
+
 // FILE, FILE#NODE, NODE@RUN or HOST. A single node is under no name, so that it pairs with any other.
 TraitsByNode read_side(const std::string& side, const Settings& settings, const Services& services) {
   std::error_code ignored;
-  if (const size_t at = side.rfind('@'); at != std::string::npos && settings.has("history") &&
+  if (const size_t at = side.rfind('@'); at != std::string::npos &&
+                                         (settings.has("history") || settings.has("server")) &&
                                          !std::filesystem::exists(side.substr(0, side.rfind('#')), ignored)) {
     const std::string node = side.substr(0, at);
-    return {{"", traits_in(stored_run(settings, side.substr(at + 1), node), node, side)}};
+    return {{"", traits_in(past_run_of(node, side.substr(at + 1), settings), node, side)}};
   }
   const size_t mark = std::filesystem::exists(side, ignored) ? std::string::npos : side.rfind('#');
   const std::string file = side.substr(0, mark);

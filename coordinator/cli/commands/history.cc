@@ -10,6 +10,7 @@
 #include "coordinator/cli/delivery.h"
 #include "coordinator/cli/run_history.h"
 #include "coordinator/cli/run_options.h"
+#include "coordinator/cli/stored_run.h"
 #include "coordinator/history/history_text.h"
 #include "coordinator/history/timestamps.h"
 #include "coordinator/inputs/check_selection.h"
@@ -22,7 +23,6 @@ namespace {
 
 constexpr double kUsualVerdictAgeSeconds = 86400;
 constexpr uint32_t kMostRunsListed = 100000;
-constexpr double kServerSeconds = 60;
 
 Flags history_flags() {
   return Flags{{"history", "FILE", "The file of `muster check --history`, or of `muster serve`"}} + server_flags() +
@@ -35,13 +35,6 @@ Flags history_flags() {
                {"run", "ID", "Draw this run, or the `last`, as `muster check` did"},
                {"forget", "", "Accept the present rates of --hosts as normal"}} +
          report_flags();
-}
-
-// Where the settings give both, as on the server's own machine, the server knows of reboots too.
-bool asks_server(const Settings& settings) {
-  const bool both_flags = settings.has_flag("server") && settings.has_flag("history");
-  if (both_flags) settings.refuse("server", "it cannot go with --history");
-  return settings.has("server") && !settings.outranks("history", "server");
 }
 
 v1::HistoryQuery history_query_of(const Settings& settings) {
@@ -102,9 +95,7 @@ v1::Past past_on_server(const Settings& settings, const v1::HistoryQuery& query,
 }
 
 v1::Record run_named(const Settings& settings, const std::string& id) {
-  if (!asks_server(settings)) return stored_run(settings, id);
-  const std::string word = lower(trim(id));
-  return ServerClient(settings).record(word == "last" ? "" : word, kServerSeconds);
+  return asks_server(settings) ? run_on_server(settings, id) : run_in_file(settings, id);
 }
 
 int run_history(const Settings& settings, const Services& /*services*/) {

@@ -147,9 +147,7 @@ v1::Past ServerClient::past(const v1::HistoryQuery& query, double timeout_s) con
   return reply;
 }
 
-v1::Record ServerClient::record(const std::string& run_id, double timeout_s) const {
-  v1::RecordQuery query;
-  query.set_run_id(printable(run_id));
+v1::Record ServerClient::record(const v1::RecordQuery& query, double timeout_s) const {
   v1::Record reply;
   call(coordinator_method("GetRecord"), query, reply, timeout_s);
   return reply;

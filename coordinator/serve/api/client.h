@@ -48,7 +48,7 @@ class ServerClient {
 
   v1::Standings standings(const v1::StandingQuery& query, double timeout_s) const;
   v1::Past past(const v1::HistoryQuery& query, double timeout_s) const;
-  v1::Record record(const std::string& run_id, double timeout_s) const;
+  v1::Record record(const v1::RecordQuery& query, double timeout_s) const;
   v1::Schedule schedule(double timeout_s) const;
 
   // A gate calls this before its job starts, even when stored verdicts answer it.

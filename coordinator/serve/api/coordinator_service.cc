@@ -2,7 +2,6 @@
 #include <grpcpp/grpcpp.h>
 
 #include "common/errors.h"
-#include "common/text.h"
 #include "coordinator/inputs/host_list.h"
 #include "coordinator/serve/api/service.h"
 #include "muster/v1/serve.grpc.pb.h"
@@ -49,11 +48,7 @@ class CoordinatorService final : public v1::Coordinator::Service {
 
   grpc::Status GetRecord(grpc::ServerContext* context, const v1::RecordQuery* query, v1::Record* reply) override {
     return answer_call(*context, Role::kReader, [&] {
-      const std::string& id = query->run_id();
-      std::optional<v1::Record> record;
-      station_.use_history([&](History& history) { record = history.record(id); });
-      if (!record) throw InputError(id.empty() ? "no run is stored" : "no record is kept of a run " + in_quotes(id));
-      *reply = std::move(*record);
+      station_.use_history([&](History& history) { *reply = history.required_record(*query, "its history"); });
     });
   }
 
