@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.cluster import HEAD, Cluster
+from lab.cluster import HEAD, Cluster, why_no_lab
 from lab.gate_guide import follow_guide
 from lab.program import MUSTER, run
-from lab.slurm_cluster import SlurmCluster
+from lab.slurm_cluster import SlurmCluster, why_no_slurm
 from serve.serving import Site
 
 HOOKS = "/usr/share/muster/slurm"
@@ -45,6 +45,8 @@ class Call:
 
 @contextlib.contextmanager
 def under_slurm(nodes: int) -> Iterator[list[Call]]:
+    if reason := why_no_lab() or why_no_slurm():
+        sys.exit(f"{reason}; --loopback does without")
     with contextlib.closing(Cluster(nodes, mbit=50)) as cluster:
         slurm = SlurmCluster(cluster)
         follow_guide(slurm, {"every: 15m": ""}, {"HealthCheckInterval=120": "HealthCheckInterval=0"})
