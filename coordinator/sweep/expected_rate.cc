@@ -8,10 +8,10 @@
 #include <set>
 
 #include "common/text.h"
+#include "coordinator/checks/gpu/nvlink_models.h"
 #include "coordinator/checks/nccl/ranks.h"
 #include "coordinator/checks/net/reachable.h"
 #include "coordinator/checks/rdma/job_ports.h"
-#include "coordinator/checks/rdma/nvlink_models.h"
 
 namespace muster {
 namespace {

@@ -101,6 +101,20 @@ def test_more_faults_that_show_at_rest():
     ]
 
 
+def test_spare_parts_that_wait_or_have_run_out():
+    answer = play("0.channel_pending=1 1.tpc_pending=1 2.unrepairable=1 3.nvmlDeviceGetRepairStatus=3")
+    assert faults(answer) == [
+        "GPU 0 FAIL gpu.needs_reset DRAIN",
+        "GPU 1 FAIL gpu.needs_reset DRAIN",
+        "GPU 2 FAIL gpu.memory_worn_out DRAIN",
+    ]
+
+
+def test_gpus_that_have_lost_all_links_still_tell_of_their_fabric():
+    assert faults(play("gpus=2 nvlinks=0 1.fabric_health=0x5aa")) == ["GPU 1 WARN gpu.fabric_unhealthy FIX"]
+    assert faults(play("gpus=1 nvlinks=0 fabric_health=0x5aa")) == []
+
+
 @pytest.mark.parametrize("driver", ["current", "450"])
 def test_faults_that_show_under_load(driver):
     answer = play(

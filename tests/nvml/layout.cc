@@ -160,6 +160,14 @@ FUNCTION(kNvLinkRemoteType, nvmlDeviceGetNvLinkRemoteDeviceType);
 FUNCTION(kFabricInfo, nvmlDeviceGetGpuFabricInfo);
 FUNCTION(kFieldValues, nvmlDeviceGetFieldValues);
 
+#ifdef NVML_NVLINK_STATE_ACTIVE_TRAFFIC_DISABLED  // the first headers of CUDA 13 lack these
+static_assert(same(versioned<RepairStatus>(1), nvmlRepairStatus_v1));
+MEMBER(RepairStatus, channel_pending, nvmlRepairStatus_t, bChannelRepairPending);
+MEMBER(RepairStatus, tpc_pending, nvmlRepairStatus_t, bTpcRepairPending);
+FUNCTION(kRepairStatus, nvmlDeviceGetRepairStatus);
+FUNCTION(kUnrepairableMemory, nvmlDeviceGetUnrepairableMemoryFlag_v1);
+#endif
+
 }  // namespace
 }  // namespace muster::nvml
 

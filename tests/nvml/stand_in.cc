@@ -241,6 +241,13 @@ int nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
 #ifndef DRIVER_450
 NUMBER(nvmlDeviceGetCurrentClocksEventReasons, Count, "clock_events", kEventIdle)
 NUMBER_OF(nvmlDeviceGetNvLinkRemoteDeviceType, "link_partner", kLinkToSwitch)
+NUMBER(nvmlDeviceGetUnrepairableMemoryFlag_v1, unsigned, "unrepairable", 0)
+
+int nvmlDeviceGetRepairStatus(Device device, RepairStatus* status) {
+  if (status->version != versioned<RepairStatus>(1)) return kInvalidArgument;
+  status->tpc_pending = fact(device, "tpc_pending");
+  return answer(__func__, device, &status->channel_pending, fact(device, "channel_pending"));
+}
 
 int nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* memory) {
   if (memory->version != versioned<MemoryV2>(2)) return kInvalidArgument;

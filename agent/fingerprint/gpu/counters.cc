@@ -43,6 +43,9 @@ void read_repairs(NvmlGpu& gpu, v1::GpuCounters& counters) {
     counters.set_remapped_rows(correctable + uncorrectable);
     counters.set_repair_pending(pending != 0);
     counters.set_remap_failed(failed != 0);
+    const auto spares = gpu.get(nvml::kRepairStatus, {.version = nvml::versioned<nvml::RepairStatus>(1)});
+    counters.set_spare_part_pending(spares && (spares->channel_pending != 0 || spares->tpc_pending != 0));
+    counters.set_memory_unrepairable(gpu.get(nvml::kUnrepairableMemory).value_or(0) != 0);
     return;
   }
   for (const unsigned cause : {nvml::kRetiredForSingleBits, nvml::kRetiredForDoubleBit}) {
@@ -73,7 +76,7 @@ void read_nvlinks(NvmlGpu& gpu, v1::GpuCounters& counters) {
     unsigned up = 0;
     const int code = gpu.call(nvml::kNvLinkState, link, &up);
     if (code == nvml::kInvalidArgument) break;
-    if (code == nvml::kSuccess && up == 1) counters.add_nvlinks_up(link);
+    if (code == nvml::kSuccess && up != 0) counters.add_nvlinks_up(link);
   }
   if (counters.nvlinks_up().empty()) return;
   if (const auto errors = nvlink_errors(gpu, counters, {nvml::kFieldLinkReplay}, nvml::kFieldReplayTotal)) {

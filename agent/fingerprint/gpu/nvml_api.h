@@ -90,6 +90,10 @@ struct SramStatus {
 };
 // NOLINTEND(*-avoid-c-arrays)
 
+struct RepairStatus {
+  unsigned version, channel_pending, tpc_pending;
+};
+
 struct Memory {
   Count total, free, used;
 };
@@ -187,6 +191,8 @@ inline constexpr Function<Device, unsigned, unsigned, Count*> kEccErrors{"nvmlDe
 inline constexpr Function<Device, SramStatus*> kSramStatus{"nvmlDeviceGetSramEccErrorStatus"};
 inline constexpr Function<Device, unsigned*, unsigned*, unsigned*, unsigned*> kRemappedRows{
     "nvmlDeviceGetRemappedRows"};
+inline constexpr Function<Device, RepairStatus*> kRepairStatus{"nvmlDeviceGetRepairStatus"};
+inline constexpr GetNumber kUnrepairableMemory{"nvmlDeviceGetUnrepairableMemoryFlag_v1"};
 inline constexpr Function<Device, unsigned, unsigned*, Count*> kRetiredPages{"nvmlDeviceGetRetiredPages"};
 inline constexpr GetNumber kRetirementPending{"nvmlDeviceGetRetiredPagesPendingStatus"};
 

@@ -50,6 +50,7 @@ void judge_ecc(const HealthCase& health) {
 std::string why_worn_out(const HealthCase& health) {
   const auto& latest = health.subject.latest();
   if (latest.remap_failed()) return "a row remapping has failed";
+  if (latest.memory_unrepairable()) return "the driver has marked it as beyond repair";
   if (latest.sram_threshold_exceeded()) return "its SRAM errors are over the driver's threshold";
   if (latest.retired_pages() < health.limits.retired_pages()) return "";
   return fmt::format("{} pages are retired", latest.retired_pages());
@@ -57,11 +58,13 @@ std::string why_worn_out(const HealthCase& health) {
 
 std::string why_reset(const v1::GpuCounters& latest) {
   if (latest.repair_pending()) return "memory that had an error stays in use until then";
+  if (latest.spare_part_pending()) return "a faulty memory channel or group of SMs stays in use until then";
   switch (latest.recovery_action()) {
     case 0:
       return "";
     case 1:
     case 4:
+    case 6:
       return "the driver asks for a reset of the GPU";
     case 2:
     case 7:

@@ -1,8 +1,11 @@
 // NVLinks and the fabric. Models and boards use different numbers of links, so the reference is the peers.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/text.h"
 #include "coordinator/checks/gpu/health_rules.h"
+#include "coordinator/checks/gpu/nvlink_models.h"
 
 namespace muster {
 namespace {
@@ -29,9 +32,13 @@ std::optional<Finding> missing_links(const HealthCase& health) {
     return nvlink_down(v1::FAIL, fmt::format("{} were up before the load, and {} after it", before, up));
   }
   // Cards in slots may have no bridge, and a guest may have been given a part of a mesh.
-  const bool on_a_board = health.norms.has_nvswitch || gpu->model().find("SXM") != std::string::npos ||
+  const bool on_a_board = health.norms.has_nvswitch || nvlink_rate(*gpu) ||
+                          gpu->model().find("SXM") != std::string::npos ||
                           gpu->model().find("HBM") != std::string::npos;
   if (up == 0 && !on_a_board) return std::nullopt;
+  // With no switch between them, a link to a GPU in MIG mode is down at both ends.
+  if (!health.norms.has_nvswitch && std::ranges::any_of(node->fingerprint().gpus(), &v1::Gpu::mig_enabled))
+    return std::nullopt;
   const bool certain = health.norms.has_nvswitch || !node->fingerprint().os().virtual_machine();
   const auto evidence = [&](unsigned usual, std::string_view peers) {
     return fmt::format("{} up ({}), where {} have {}", count_of(up, "link"), list_links(health.subject.latest()), peers,
@@ -65,6 +72,11 @@ void judge_link_errors(const HealthCase& health) {
                .action = v1::DRAIN});
 }
 
+// A GPU that was passed to a guest alone computes without a fabric.
+bool stands_alone(const WatchedGpu& subject) {
+  return subject.latest().nvlinks_up().empty() && subject.node->fingerprint().gpus_size() == 1;
+}
+
 // The mask has two bits for each trouble, of which 1 means yes, and then four for the kind of a wrong configuration.
 void judge_fabric_health(const HealthCase& health) {
   const unsigned mask = health.subject.latest().fabric().health_mask();
@@ -75,7 +87,7 @@ void judge_fabric_health(const HealthCase& health) {
   if (reports(0)) troubles.emplace_back("degraded bandwidth");
   if (reports(2) || reports(6)) troubles.emplace_back("a recovery in progress");
   if (((mask >> 8U) & 15U) > 1) troubles.emplace_back("a wrong configuration");
-  if (troubles.empty() || health.subject.latest().nvlinks_up().empty()) return;
+  if (troubles.empty() || stands_alone(health.subject)) return;
   health.find({.id = "gpu.fabric_unhealthy",
                .severity = unhealthy_route ? v1::FAIL : v1::WARN,
                .summary = "the GPU's NVLink fabric is not healthy",
@@ -89,8 +101,7 @@ void judge_fabric(const HealthCase& health) {
   if (!latest.has_fabric()) return;
   const bool completed = latest.fabric().state() == v1::GpuFabric::COMPLETED;
   if (completed && latest.fabric().error().empty()) return;
-  // A GPU that was passed to a guest alone computes without a fabric.
-  const bool alone = latest.nvlinks_up().empty() && health.subject.node->fingerprint().gpus_size() == 1;
+  const bool alone = stands_alone(health.subject);
   if (alone && health.subject.history->seen_under_load()) return;
   health.find({.id = "gpu.fabric_not_ready",
                .severity = alone ? v1::WARN : v1::FAIL,

@@ -3,13 +3,13 @@
 #   notice       needs no action. Noted.
 #   suspect      a WARN while recent.
 #   serious      a FAIL while it stands, and a WARN once the GPU has been restarted or has worked since.
-# A code that is not here is suspect. A line that says "Fatal" is serious whatever its code, and one that says
-# "Nonfatal" is at most suspect.
+# A code that is not here is suspect. A line that says "Fatal" or "Shutting Down" is serious whatever its code, and
+# one that says "Nonfatal" is at most suspect.
 #
 # Sources
 #   catalog  NVIDIA's Xid catalog, docs.nvidia.com/deploy/xid-errors, as tabulated by github.com/leptonai/gpud
 #   fabric   the SXid appendix of NVIDIA's Fabric Manager guide, as tabulated by the same project
-#   driver   nverror.h and kernel_gsp.c of NVIDIA's open kernel modules, 595.45.04
+#   driver   nverror.h, kernel_gsp.c and the NVSwitch driver of NVIDIA's open kernel modules, 595.45.04
 
 # Muster's own: under the first a serious event stands even if the GPU works now; past the second it is history.
 fresh_hours: 1
@@ -95,11 +95,21 @@ sxids:
     meaning: a corrected memory error in the switch
     source: fabric
   - {codes: [12028, 22013], kind: notice, meaning: a request that the switch refused, source: fabric}
+  - {codes: [10005], kind: notice, meaning: the switch has cooled down, source: driver}
+  - {codes: [10004], kind: suspect, meaning: the switch is too hot, source: driver}
+  - codes: [10006]
+    kind: serious
+    meaning: the switch has shut down for heat
+    fix: check the node's fans and airflow, then turn it off and on
+    source: driver
+  - {codes: [10007], kind: serious, meaning: the switch does not answer the driver, source: driver}
+  - {codes: [26006], kind: serious, meaning: the switch's controller has halted, source: driver}
   - {codes: [20001], kind: suspect, meaning: an NVLink is sending packets again, source: fabric}
   - {codes: [19084, 20012], kind: suspect, meaning: an NVLink's connection was lost, source: fabric}
   - {codes: [20034], kind: serious, meaning: an NVLink went down, source: fabric}
   - {codes: [22003, 22011], kind: serious, meaning: the switch's link controller has failed, source: fabric}
-  - codes: [12020, 23001, 23002, 23003, 23004, 23005, 23006, 23007, 23008, 23009, 23010, 23011, 23012, 23013]
+  - codes: [12020, 23001, 23002, 23003, 23004, 23005, 23006, 23007, 23008, 23009, 23010, 23011, 23012, 23013, 23014,
+            23015, 23016, 23017]
     kind: serious
     meaning: a fault in the switch's crossbar
     source: fabric

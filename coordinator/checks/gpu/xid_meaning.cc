@@ -17,7 +17,7 @@ const v1::XidTable::Row* find_xid_row(const v1::XidEvent& event) {
 }
 
 XidKind kind_of(const v1::XidEvent& event, const v1::XidTable::Row* row) {
-  if (event.fatal()) return XidKind::kSerious;
+  if (event.fatal() || event.message().find("Shutting Down") != std::string::npos) return XidKind::kSerious;
   // "GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)"
   if (event.message().find("to 0x0 (None)") != std::string::npos) return XidKind::kHarmless;
   if (row == nullptr || row->kind() == "suspect") return XidKind::kSuspect;

@@ -111,6 +111,30 @@ TEST(GpuHealth, ACardWithNoBridgeIsHealthy) {
               IsEmpty());
 }
 
+TEST(GpuHealth, AGpuOfABoardThatHasLostAllItsLinksFails) {
+  for (const char* model : {"NVIDIA H200", "NVIDIA H800", "NVIDIA H20", "NVIDIA B200"}) {
+    v1::Node node = fake_node(0, 4);
+    for (auto& gpu : *node.mutable_fingerprint()->mutable_gpus()) gpu.set_model(model);
+    EXPECT_THAT(health_of({node}, [](const auto&, int gpu,
+                                     auto& reading) { set_nvlinks(*reading.mutable_before(), gpu < 3 ? 12 : 0); }),
+                ElementsAre("FAIL gpu.nvlink_down n0 DRAIN"))
+        << model;
+  }
+}
+
+TEST(GpuHealth, AGpuInMigModeCostsItsNeighboursLinksUnlessASwitchIsBetween) {
+  v1::Node node = fake_node(0, 4);
+  node.mutable_fingerprint()->mutable_gpus(0)->set_mig_enabled(true);
+  const auto wired = [](bool to_switch) {
+    return [to_switch](const auto&, int gpu, auto& reading) {
+      set_nvlinks(*reading.mutable_before(), gpu < 2 ? 12 * gpu : 18);
+      reading.mutable_settings()->set_nvlinks_to_switch(to_switch);
+    };
+  };
+  EXPECT_THAT(health_of({node}, wired(false)), testing::Not(Contains(testing::HasSubstr("nvlink_down"))));
+  EXPECT_THAT(health_of({node}, wired(true)), Contains("FAIL gpu.nvlink_down n0 DRAIN"));
+}
+
 Tasks load_one_gpu(const RunView& run, unsigned round) {
   if (round > 0) return {};
   return {make_gpu_task(gpu_targets(run).at(0), v1::ListGpusTask(), std::chrono::seconds(1))};

@@ -88,6 +88,19 @@ TEST_F(GpuXid, TheLineSaysWhetherALinkErrorIsFatal) {
   EXPECT_EQ(status_of(judged(xid_line(1, "999, new", 60)), "gpu.xid"), v1::WARN);
 }
 
+TEST_F(GpuXid, ASwitchThatHasStoppedFailsThoughNoLineSaysFatal) {
+  const auto status_after = [&](const std::string& report) {
+    const auto line =
+        fmt::format("4,1,{:.0f},-;nvidia-nvswitch1: SXid (PCI:0000:c4:00.0): {}\n", kUptimeS * 1e6, report);
+    return status_of(judged(line), "gpu.xid");
+  };
+  for (const char* report : {"10006, 121C", "10007, IO", "26006, SOE HALTED", "10004, too hot. Shutting Down"}) {
+    EXPECT_EQ(status_after(report), v1::FAIL) << report;
+  }
+  EXPECT_EQ(status_after("10004, 102C"), v1::WARN);
+  EXPECT_EQ(status_after("10005, 80C"), v1::PASS);
+}
+
 TEST_F(GpuXid, AnUnreadableLogIsSkipped) {
   v1::KernelLog log;
   log.set_error("Operation not permitted");

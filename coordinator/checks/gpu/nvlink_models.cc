@@ -1,4 +1,4 @@
-#include "coordinator/checks/rdma/nvlink_models.h"
+#include "coordinator/checks/gpu/nvlink_models.h"
 
 #include <string>
 #include <string_view>
