@@ -5,6 +5,7 @@
 #include <set>
 
 #include "coordinator/checks/gpu_peers/paths.h"
+#include "muster/v1/gpu_health.pb.h"
 #include "tests/unit/training/nccl_answers.h"
 
 namespace muster {
@@ -53,7 +54,8 @@ bool touches(const v1::PeerCopy& copy, unsigned gpu) { return copy.from() == gpu
 std::vector<v1::Node> pcie_server() {
   auto nodes = fake_nodes(1, 8);
   auto& facts = *nodes[0].mutable_fingerprint();
-  for (const auto& gpu : facts.gpus()) {
+  for (auto& gpu : *facts.mutable_gpus()) {
+    gpu.set_model("NVIDIA H100 PCIe");
     auto& place = *facts.mutable_gpu_direct()->add_gpus();
     place.set_address(gpu.pci_address());
     place.set_numa_node(static_cast<int>(gpu.index() / 4));
@@ -148,6 +150,56 @@ TEST(GpuP2p, MixedLayoutsAreHealthy) {
     copy.set_gb_per_s(24 * (1 + copy.performance_rank()));
   };
   EXPECT_THAT(finding_lines(copy_between(fake_nodes(1, 4), one_link_or_two)), IsEmpty());
+}
+
+void lose_peer_access(v1::PeerCopy& copy, const CopyScene& /*scene*/) {
+  copy.set_peer_access(false);
+  copy.set_native_atomics(false);
+  copy.set_gb_per_s(22);
+}
+
+v1::Record copy_behind_switches(Wiring wiring) {
+  auto nodes = fake_nodes(1, 8);
+  nodes[0].mutable_fingerprint()->mutable_os()->set_virtual_machine(true);
+  FakeFleet fleet = wired_fleet(nodes, std::move(wiring));
+  fleet.answer<v1::ReadGpuHealthTask>([](const v1::ReadGpuHealthTask& spec, const v1::Task& /*task*/) {
+    v1::GpuHealthResult result;
+    for (const auto& uuid : spec.uuids()) {
+      auto& reading = *result.add_gpus();
+      reading.set_uuid(uuid);
+      reading.mutable_before()->add_nvlinks_up(0);
+      reading.mutable_settings()->set_nvlinks_to_switch(true);
+    }
+    return succeeded(result);
+  });
+  return fleet.check({"gpu.health", "gpu.p2p"});
+}
+
+TEST(GpuP2p, NoPeerAccessBehindSwitchesFailsThoughAllPathsAgree) {
+  EXPECT_THAT(finding_lines(copy_behind_switches([](auto&, auto&) {})), IsEmpty());
+  EXPECT_THAT(finding_lines(copy_behind_switches(lose_peer_access)), ElementsAre("FAIL gpu.p2p_no_nvlink n0 DRAIN"));
+
+  const auto record = copy_behind_switches([](v1::PeerCopy& copy, const CopyScene& scene) {
+    if (touches(copy, 6)) lose_peer_access(copy, scene);
+  });
+  ASSERT_THAT(finding_lines(record), ElementsAre("FAIL gpu.p2p_no_nvlink n0 DRAIN"));
+  EXPECT_EQ(record.findings(0).component(), "GPU 6");
+}
+
+TEST(GpuP2p, ABoardWithoutNvlinkWarnsUnlessItsLinksMayBeFewByDesign) {
+  EXPECT_THAT(finding_lines(copy_between(fake_nodes(1, 4), lose_peer_access)),
+              ElementsAre("WARN gpu.p2p_no_nvlink n0 FIX"));
+
+  auto guest = fake_nodes(1, 4);
+  guest[0].mutable_fingerprint()->mutable_os()->set_virtual_machine(true);
+  EXPECT_THAT(finding_lines(copy_between(guest, lose_peer_access)), IsEmpty());
+
+  auto volta = fake_nodes(1, 2);
+  for (auto& gpu : *volta[0].mutable_fingerprint()->mutable_gpus()) {
+    gpu.set_model("Tesla V100-SXM2-32GB");
+    gpu.set_compute_major(7);
+  }
+  EXPECT_THAT(finding_lines(copy_between(volta, lose_peer_access)), IsEmpty());
 }
 
 TEST(GpuP2p, NamesASlowGpuOnPcieAndNotItsNeighbour) {
