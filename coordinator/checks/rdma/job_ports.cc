@@ -63,21 +63,44 @@ void assign_rails(std::span<RailPort> ports, const v1::GpuDirect& direct) {
   }
 }
 
+// A fabric that has lost its subnet manager is still the job's, though NCCL would quietly take any other.
+bool is_cabled_for_job(const RailPort& each) { return each.jobs && (each.active() || each.awaits_subnet_manager()); }
+
 std::string fastest_link_layer(const RailPorts& ports) {
   double roce_lead = 0;
   for (const auto& each : ports) {
-    if (each.in_use()) roce_lead += each.port->rate_gbit() * (is_roce(*each.port) ? 1 : -1);
+    if (is_cabled_for_job(each)) roce_lead += each.port->rate_gbit() * (is_roce(*each.port) ? 1 : -1);
   }
   return roce_lead > 0 ? "Ethernet" : "InfiniBand";
 }
 
-// Left to choose, NCCL takes the ports beside the GPUs. The rest serve storage and management.
+// By their model's best port in the run, so that a port which is down or has trained down counts as it should be.
+void leave_out_slow_models(RailPorts& ports) {
+  constexpr double kLargestSideShare = 0.25;
+  std::map<std::string, double> by_model;
+  for (const auto& each : ports) {
+    double& best = by_model[each.port->board()];
+    if (is_cabled_for_job(each)) best = std::max(best, each.port->rate_gbit());
+  }
+  std::map<const v1::Node*, double> fastest;
+  for (const auto& each : ports) {
+    if (each.jobs) fastest[each.node] = std::max(fastest[each.node], by_model[each.port->board()]);
+  }
+  for (auto& each : ports) {
+    const double best = by_model[each.port->board()];
+    if (best > 0 && best <= kLargestSideShare * fastest[each.node]) each.jobs = false;
+  }
+}
+
+// Left to choose, NCCL takes the fastest ports, and of those the ones beside the GPUs. The rest serve storage and
+// management.
 void leave_out_side_networks(RailPorts& ports) {
   const std::string link_layer = fastest_link_layer(ports);
+  for (auto& each : ports) each.jobs = each.jobs && each.port->link_layer() == link_layer;
+  leave_out_slow_models(ports);
   std::set<const v1::Node*> with_gpu_ports;
-  for (auto& each : ports) {
-    each.jobs = each.jobs && each.port->link_layer() == link_layer;
-    if (each.in_use() && !each.gpu.empty()) with_gpu_ports.insert(each.node);
+  for (const auto& each : ports) {
+    if (is_cabled_for_job(each) && !each.gpu.empty()) with_gpu_ports.insert(each.node);
   }
   for (auto& each : ports) each.jobs = each.jobs && !(each.gpu.empty() && with_gpu_ports.contains(each.node));
 }
@@ -91,8 +114,7 @@ void choose_job_ports(const RunView& run, RailPorts& ports) {
                               : std::any_of(rails.begin(), rails.end(),
                                             [&](const std::string& name) { return is_named(*each.port, name); });
   }
-  const bool any_in_use = std::any_of(ports.begin(), ports.end(), [](const RailPort& each) { return each.in_use(); });
-  if (rails.empty() && any_in_use) leave_out_side_networks(ports);
+  if (rails.empty() && std::ranges::any_of(ports, is_cabled_for_job)) leave_out_side_networks(ports);
 }
 
 RailPorts find_rail_ports(const RunView& run) {

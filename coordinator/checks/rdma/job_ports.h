@@ -23,6 +23,9 @@ struct RailPort {
   bool jobs = false;
 
   bool active() const { return port->state() == "ACTIVE" || port->state() == "ACTIVE_DEFER"; }
+  bool awaits_subnet_manager() const {
+    return !active() && port->physical_state() == "LinkUp" && port->link_layer() == "InfiniBand";
+  }
   bool in_use() const { return jobs && active(); }
   v1::Status gravest() const { return jobs ? v1::FAIL : v1::WARN; }
 };

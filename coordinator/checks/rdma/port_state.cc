@@ -44,10 +44,6 @@ struct PortPeers {
   bool most_of_the_others(size_t count) const { return 2 * count > nodes - 1; }
 };
 
-bool awaits_subnet_manager(const RailPort& each) {
-  return !each.active() && each.port->physical_state() == "LinkUp" && !is_roce(*each.port);
-}
-
 // What the nodes of one row of the policy have. Where several all lack the same, the row or the fabric is at fault.
 struct PolicyNodes {
   size_t nodes = 0;
@@ -67,7 +63,7 @@ struct PolicyNodes {
 
 Finding port_down(const RailPort& each, v1::Status severity, const std::string& why) {
   const auto& port = *each.port;
-  const bool unmanaged = awaits_subnet_manager(each);
+  const bool unmanaged = each.awaits_subnet_manager();
   const bool disabled = port.physical_state() == "Disabled" && !is_roce(port);
   const std::string name = port_name(port);
   return {.id = "net.rdma_port_down",
@@ -106,7 +102,7 @@ class NodePortJudge {
       if (ports_all_down(named)) report(port_down(named.front(), v1::FAIL, "the policy lists it"));
     }
     const size_t active = std::ranges::count_if(ports_, &RailPort::active);
-    const size_t cabled = active + std::ranges::count_if(ports_, awaits_subnet_manager);
+    const size_t cabled = active + std::ranges::count_if(ports_, &RailPort::awaits_subnet_manager);
     if (active < row.active_ports() && result_.findings().empty()) {
       report(ports_missing(
           node_, v1::FAIL, cabled < row.active_ports() ? all.action(all.most_active > active) : v1::FIX,
@@ -145,9 +141,11 @@ class NodePortJudge {
     for (const auto& each : ports_) {
       if (each.in_use() && each.port->has_device_file() && !each.port->device_file()) report(no_device_file(each));
       if (each.active()) continue;
-      if (counter_value(each.port->counters(), "link_downed").value_or(0) > 0) {
+      if (each.jobs && each.awaits_subnet_manager() && would_cross_slower_network()) {
+        report(port_down(each, v1::FAIL, "it is cabled, and without it the job would cross a slower network"));
+      } else if (counter_value(each.port->counters(), "link_downed").value_or(0) > 0) {
         report(port_down(each, v1::WARN, "it has been up since its counters were cleared"));
-      } else if (each.jobs && awaits_subnet_manager(each)) {
+      } else if (each.jobs && each.awaits_subnet_manager()) {
         report(port_down(each, v1::WARN, "it is cabled"));
       }
     }
@@ -157,6 +155,11 @@ class NodePortJudge {
   static bool ports_all_down(const RailPorts& ports) {
     return !ports.empty() &&
            std::none_of(ports.begin(), ports.end(), [](const RailPort& each) { return each.active(); });
+  }
+
+  // A lone node's job needs no network.
+  bool would_cross_slower_network() const {
+    return ports_in_use(ports_) == 0 && run_.nodes().size() > 1 && gpus_on_bus(node_) > 0;
   }
 
   RailPorts named_ports(const std::string& name) const {

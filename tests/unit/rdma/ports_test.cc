@@ -56,6 +56,43 @@ TEST_F(RdmaPorts, APortThatWaitsForASubnetManagerDrainsNothing) {
   EXPECT_THAT(finding().fix(), HasSubstr("subnet manager"));
 }
 
+TEST_F(RdmaPorts, AFabricWithNoSubnetManagerIsNotHiddenByAManagementPort) {
+  build(2, 1);
+  for (const auto& machine : machines_) {
+    machine.add_adapter("mlx5_9", {"pci0000:90", "0000:90:01.0", "0000:91:00.0"});
+    machine.make_roce("mlx5_9", "eth9", 1500);
+    machine.write_port("mlx5_9", "rate", "25 Gb/sec (1X EDR)");
+  }
+  EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
+
+  for (const auto& machine : machines_) machine.write_port("mlx5_0", "state", "2: INIT");
+  EXPECT_THAT(run("net.rdma_ports"),
+              ElementsAre("net.rdma_port_down FAIL FIX n0 mlx5_0:1", "net.rdma_port_down FAIL FIX n1 mlx5_0:1"));
+  machines_.pop_back();
+  EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_port_down WARN FIX n0 mlx5_0:1"));
+  set_variable("NCCL_IB_HCA", "mlx5_9");
+  EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
+}
+
+TEST_F(RdmaPorts, AMuchSlowerModelBesideAGpuIsASideNetwork) {
+  build(3, 1);
+  for (const auto& machine : machines_) {
+    machine.add_adapter("mlx5_9", {"pci0000:90", "0000:90:01.0", "0000:91:00.0"});
+    machine.write("sys/class/infiniband/mlx5_0/board_id", "MT_0000000010");
+    machine.write_port("mlx5_0", "rate", "100 Gb/sec (4X EDR)");
+  }
+  machines_[1].take_down("mlx5_9");
+  machines_[2].take_down("mlx5_0");
+  EXPECT_THAT(run("net.rdma_ports"), testing::IsSupersetOf({"net.rdma_port_down FAIL DRAIN n1 mlx5_9:1",
+                                                            "net.rdma_port_down WARN NONE n2 mlx5_0:1"}));
+}
+
+TEST_F(RdmaPorts, APortThatTrainedToAQuarterIsStillTheJobs) {
+  build(1, 3);
+  machines_[0].write_port("mlx5_1", "rate", "100 Gb/sec (1X NDR)");
+  EXPECT_THAT(run("net.rdma_rates"), ElementsAre("net.rdma_port_slow FAIL DRAIN n0 mlx5_1:1"));
+}
+
 TEST_F(RdmaPorts, AnAdapterThatHasLeftTheBusIsMissed) {
   build(3, 2);
   std::filesystem::remove_all(machines_[2].root() / "sys/class/infiniband/mlx5_0");
