@@ -3,7 +3,6 @@
 #include <climits>
 #include <map>
 
-#include "common/job_variables.h"
 #include "coordinator/checks/collective/allreduce.h"
 #include "coordinator/checks/collective/attempt.h"
 #include "coordinator/checks/gpu/availability.h"
@@ -52,9 +51,10 @@ Tasks communicator_tasks(const RunView& run, const Launchers& launchers, unsigne
   Tasks tasks = make_nccl_allreduce(run, ranks, plan, launchers.front()->name());
   auto task = tasks.begin();
   for (const auto* launcher : launchers) {
+    const bool names_plugin = launcher->line.variable("NCCL_NET_PLUGIN").has_value();
     for (int worker = 0; worker < launcher->workers; ++worker, ++task) {
       for (const auto& [name, value] : launcher->line.env) {
-        if (name.starts_with("NCCL_") && is_allowed_job_variable(name)) set_variable(*task, name, value);
+        if (reaches_nccl_ranks(name, value, names_plugin)) set_variable(*task, name, value);
       }
     }
   }

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "common/job_variables.h"
 #include "common/text.h"
 #include "coordinator/checks/collective/allreduce.h"
 #include "coordinator/checks/gpu_load/cuda_failure.h"
 #include "coordinator/checks/net/nccl_settings.h"
 #include "coordinator/checks/net/reachable.h"
+#include "coordinator/checks/rdma/verbs_ports.h"
 
 namespace muster {
 namespace {
@@ -30,7 +32,8 @@ bool needs_whole_job(const std::string& algorithms) {
 
 NcclRanks job_ranks(const RunView& run) {
   const Nodes nodes = nodes_for_collectives(run);
-  const std::set<const v1::Node*> taking_part(nodes.begin(), nodes.end());
+  std::set<const v1::Node*> taking_part(nodes.begin(), nodes.end());
+  for (const auto* node : nodes_off_a_working_rail(run)) taking_part.erase(node);
   NcclRanks ranks = gpu_targets(run);
   std::erase_if(ranks, [&](const GpuTarget& rank) { return !taking_part.contains(rank.node); });
   return ranks;
@@ -56,10 +59,17 @@ bool share_a_gpu(const NcclRanks& ranks) {
   return gpus.size() < ranks.size();
 }
 
+bool reaches_nccl_ranks(std::string_view name, std::string_view value, bool job_names_plugin) {
+  // The plugin is code, and so is withheld. NCCL would then fail for lack of the network that it brings.
+  if (name == "NCCL_NET" && job_names_plugin) return lower(value) == "ib" || lower(value) == "socket";
+  return name.starts_with("NCCL_") && is_allowed_job_variable(name);
+}
+
 Tasks make_nccl_group(const RunView& run, const NcclRanks& ranks, const google::protobuf::Message& spec,
                       std::chrono::milliseconds deadline, const std::string& name) {
   const bool sharing = share_a_gpu(ranks);
   const bool loopback = sharing && on_one_network_stack(ranks);
+  const bool names_plugin = std::ranges::count(run.inputs().job().env(), "NCCL_NET_PLUGIN", &v1::Variable::name) > 0;
   Tasks tasks;
   for (const auto& rank : ranks) {
     auto& task = tasks.emplace_back(make_gpu_task(rank, spec, deadline));
@@ -69,7 +79,8 @@ Tasks make_nccl_group(const RunView& run, const NcclRanks& ranks, const google::
       set_variable(task, "NCCL_IB_DISABLE", "1");
     }
     for (const auto& variable : run.inputs().env()) {
-      if (variable.name().starts_with("NCCL_")) set_variable(task, variable.name(), variable.value());
+      if (reaches_nccl_ranks(variable.name(), variable.value(), names_plugin))
+        set_variable(task, variable.name(), variable.value());
     }
     // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
     if (sharing) set_variable(task, "NCCL_HOSTID", rank.node->name());

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "coordinator/checks/check.h"
@@ -24,6 +25,9 @@ bool nccl_allreduce_broke(const RunView& run);
 
 // Whether two of them are on one GPU. Their rates then say nothing of the hardware.
 bool share_a_gpu(const NcclRanks& ranks);
+
+// Whether a variable of the job is given to Muster's ranks.
+bool reaches_nccl_ranks(std::string_view name, std::string_view value, bool job_names_plugin);
 
 // One group, ranked in order, with the job's NCCL settings. A lone rank gets none, and so stays in its GPU's worker.
 Tasks make_nccl_group(const RunView& run, const NcclRanks& ranks, const google::protobuf::Message& spec,

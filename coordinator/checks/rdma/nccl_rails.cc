@@ -168,6 +168,10 @@ Tasks nccl_pair_tasks(const RunView& run, const NcclRail& rail, const Pair& pair
     set_variable(task, "NCCL_P2P_DISABLE", "1");
     set_variable(task, "NCCL_SHM_DISABLE", "1");
     set_variable(task, "NCCL_MNNVL_ENABLE", "0");
+    // By default NCCL gives a dead path 30 to 60 s, and the deadline would come before its error.
+    set_variable(task, "NCCL_IB_TIMEOUT", "17");
+    set_variable(task, "NCCL_IB_RETRY_CNT", "7");
+    set_variable(task, "NCCL_IB_MQP_RETRY_CNT", "3");
     task.set_retire_worker(ends.at(side)->gpu.gpu->compute_mode() == v1::Gpu::EXCLUSIVE);
   }
   return tasks;

@@ -33,7 +33,7 @@ Rate loopback_rate(const RailPort& each) {
   return {.node = each.node->name(),
           .name = "bandwidth",
           .unit = "GB/s",
-          .kind = fmt::format("{} {} {} {}", port.board(), port.rate_gbit(), each.jobs,
+          .kind = fmt::format("{} {} {} {} {}", port.board(), port.rate_gbit(), pcie_gbit(port).value_or(0), each.jobs,
                               each.node->fingerprint().cpu().model()),
           .warn_at_most = !each.jobs,
           .component = port_name(port),

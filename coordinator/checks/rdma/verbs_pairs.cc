@@ -104,18 +104,35 @@ const CheckRegistration kVerbsCheck({.id = kVerbsId,
                                      .next = next_verbs,
                                      .assess = assess_verbs});
 
+std::vector<size_t> dead_ends(const VerbsRail& rail) {
+  std::map<size_t, double> best;
+  for (const auto& flow : rail.search.flows) best[flow.from] = std::max(best[flow.from], flow.rate);
+  std::vector<size_t> dead;
+  for (const auto& [end, rate] : best) {
+    if (rate <= 0) dead.push_back(end);
+  }
+  return dead;
+}
+
 }  // namespace
 
 std::set<std::pair<std::string, const v1::Node*>> dead_rdma_ports(const RunView& run) {
   std::set<std::pair<std::string, const v1::Node*>> dead;
   for (const auto& rail : verbs_rails(run)) {
-    std::map<size_t, double> best;
-    for (const auto& flow : rail.search.flows) best[flow.from] = std::max(best[flow.from], flow.rate);
-    for (const auto& [end, rate] : best) {
-      if (rate <= 0) dead.emplace(rail.search.rail, rail.search.ends[end].node);
-    }
+    for (const size_t end : dead_ends(rail)) dead.emplace(rail.search.rail, rail.search.ends[end].node);
   }
   return dead;
+}
+
+std::set<const v1::Node*> nodes_off_a_working_rail(const RunView& run) {
+  std::set<const v1::Node*> nodes;
+  for (const auto& rail : verbs_rails(run)) {
+    if (std::ranges::none_of(rail.search.flows, [](const auto& flow) { return flow.rate > 0; })) continue;
+    for (const size_t end : dead_ends(rail)) {
+      if (rail.ports[end].jobs) nodes.insert(rail.ports[end].node);
+    }
+  }
+  return nodes;
 }
 
 }  // namespace muster

@@ -24,5 +24,7 @@ LinkEnd link_end_of(const RailPort& port);
 
 // The rails and nodes where net.verbs reached no partner.
 std::set<std::pair<std::string, const v1::Node*>> dead_rdma_ports(const RunView& run);
+// Those of them whose port is the job's, on a rail where others reach each other.
+std::set<const v1::Node*> nodes_off_a_working_rail(const RunView& run);
 
 }  // namespace muster

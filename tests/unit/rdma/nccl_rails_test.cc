@@ -99,6 +99,15 @@ TEST_F(NcclRails, AnErrorThatFollowsOneNodeNamesItAndDrainsNothing) {
   EXPECT_THAT(run("nccl.rails"), ElementsAre("nccl.rail_failed FAIL FIX n3 mlx5_0:1"));
 }
 
+TEST_F(NcclRails, NcclGivesUpOnADeadPathBeforeTheDeadlineWhateverTheJobSets) {
+  build(2, 1);
+  set_variable("NCCL_IB_TIMEOUT", "22");
+  run("nccl.rails");
+  const auto& task = record_.evidence().trials().rbegin()->task();
+  const double each_try_ms = 0.004096 * (1U << std::stoul(variable_of(task, "NCCL_IB_TIMEOUT")));
+  EXPECT_LT(each_try_ms * (1 + std::stoi(variable_of(task, "NCCL_IB_RETRY_CNT"))), task.deadline_ms() / 2.0);
+}
+
 TEST_F(NcclRails, RailsThatNeedTheSameGpuTakeTurns) {
   build(4, 1);
   set_variable("NCCL_IB_DISABLE", "1");

@@ -49,6 +49,19 @@ TEST(NcclAllReduce, PassesOnOnlyTheJobsNcclVariables) {
   EXPECT_EQ(last_task_settings(fleet.check({"nccl.allreduce"})), (Settings{{"NCCL_IB_HCA", "mlx5_1"}}));
 }
 
+TEST(NcclAllReduce, ANetworkThatOnlyTheJobsPluginBringsIsNotAskedFor) {
+  const auto settings_under = [](const std::string& network, bool plugin) {
+    FakeFleet fleet(fake_nodes(2, 1));
+    answer_nccl_healthily(fleet);
+    add_job_variable(fleet, "NCCL_NET", network);
+    if (plugin) fleet.inputs().mutable_job()->add_env()->set_name("NCCL_NET_PLUGIN");
+    return last_task_settings(fleet.check({"nccl.allreduce"}));
+  };
+  EXPECT_THAT(settings_under("gIB", true), IsEmpty());
+  EXPECT_EQ(settings_under("gIB", false), (Settings{{"NCCL_NET", "gIB"}}));
+  EXPECT_EQ(settings_under("Socket", true), (Settings{{"NCCL_NET", "Socket"}}));
+}
+
 TEST(NcclAllReduce, AgentsThatShareAGpuPoseAsHostsAndUseLoopbackOnlyOnOneStack) {
   auto nodes = agents_sharing_a_gpu(2);
   FakeFleet together(nodes);
