@@ -95,13 +95,20 @@ std::vector<v1::Allocation> whole_nodes(const std::vector<SlurmNode>& nodes) {
   return allocations;
 }
 
+std::optional<GpuShare> prologs_share() {
+  const auto indices = parse_gpu_indices(slurm_variable("SLURM_JOB_GPUS"));
+  if (indices.empty()) return std::nullopt;
+  return GpuShare{.count = static_cast<unsigned>(indices.size()), .indices = indices};
+}
+
 Ruling ruling_on_job(const Gate& gate, const std::vector<SlurmNode>& nodes) {
   const SlurmJob job = gate.slurm.job();
   const auto crowded = gate.slurm.nodes_with_other_jobs(gate.options.nodes);
   std::vector<v1::Allocation> allocations;
   std::vector<std::string> shared;
   for (const auto& node : nodes) {
-    std::optional<GpuShare> share;
+    // A Prolog is not told its array task, and the last one's number shows them all.
+    auto share = gate.options.here ? prologs_share() : std::nullopt;
     if (job.shares.contains(node.name)) share = job.shares.at(node.name);
     allocations.push_back(allocate(node, share, crowded.contains(node.name)));
     if (allocations.back().shared()) shared.push_back(node.name);

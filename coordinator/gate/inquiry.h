@@ -1,6 +1,7 @@
 // How a gate comes to its ruling: from stored verdicts where they answer, and else from a run.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ Ruling fresh_ruling(const Gate& gate, const std::vector<SlurmNode>& nodes,
                     const std::vector<v1::Allocation>& allocations);
 
 std::vector<v1::Allocation> whole_nodes(const std::vector<SlurmNode>& nodes);
+
+// The job's GPUs on this node, as Slurm tells a Prolog; empty where it names none.
+std::optional<GpuShare> prologs_share();
 
 // For the job that this process is a prolog of, once verdicts on its whole nodes have not answered.
 Ruling ruling_on_job(const Gate& gate, const std::vector<SlurmNode>& nodes);

@@ -83,7 +83,8 @@ v1::Allocation allocate(const SlurmNode& node, const std::optional<GpuShare>& sh
   allocation.set_node(node.name);
   if (node.gpus) allocation.set_expect_gpus(*node.gpus);
   allocation.set_shared(has_other_jobs || !share || share->count < node.gpus.value_or(0));
-  if (share) allocation.mutable_devices()->Add(share->indices.begin(), share->indices.end());
+  // Slurm's indices count only the GPUs that it was told of, so they are relied on only where they must be.
+  if (share && allocation.shared()) allocation.mutable_devices()->Add(share->indices.begin(), share->indices.end());
   return allocation;
 }
 

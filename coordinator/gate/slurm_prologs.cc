@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "coordinator/gate/drains.h"
 #include "coordinator/gate/inquiry.h"
+#include "coordinator/inputs/host_list.h"
 #include "coordinator/serve/api/client.h"
 
 namespace muster {
@@ -18,10 +19,22 @@ int stop_job(const Gate& gate) {
   return gate.options.dry_run ? 0 : kStopJobExit;
 }
 
+// Slurm calls this hook before it powers up or reboots nodes for the job.
+std::vector<SlurmNode> without_sleepers(const Gate& gate, std::vector<SlurmNode> nodes) {
+  std::vector<std::string> sleepers;
+  for (const auto& node : nodes) {
+    if (node.asleep()) sleepers.push_back(node.name);
+  }
+  if (!sleepers.empty()) gate.log.say(fold_host_names(sleepers) + ": yet to boot, so not checked");
+  std::erase_if(nodes, [](const SlurmNode& node) { return node.asleep(); });
+  return nodes;
+}
+
 Ruling controllers_ruling(const Gate& gate, ShownNodes shown) {
   try {
     gate.source.clear_way(gate.options.nodes);
-    const auto nodes = shown.get();
+    const auto nodes = without_sleepers(gate, shown.get());
+    if (nodes.empty()) return {.summary = "none of the job's nodes is up", .nothing_to_check = true};
     const Ruling stored = stored_ruling(gate, nodes, whole_nodes(nodes));
     return stored.verdict != v1::INCONCLUSIVE ? stored : ruling_on_job(gate, nodes);
   } catch (const OwnCertificateError&) {
@@ -48,7 +61,7 @@ Ruling prologs_stored_ruling(const Gate& gate) {
   if (gate.settings.has("server"))
     return ruling_of(gate.source.standings(standing_query(gate, unasked)), gate.options.heeded_checks);
   auto allocations = whole_nodes(unasked);
-  const auto gpus = parse_gpu_indices(slurm_variable("SLURM_JOB_GPUS"));
+  const auto gpus = prologs_share().value_or(GpuShare()).indices;
   const unsigned jobs_count = gpus.empty() ? 0 : parse_number<uint32_t>(gpus.back()).value_or(0) + 1;
   allocations[0].set_expect_gpus(std::max(jobs_count, sites_gpu_count(gate)));
   return stored_ruling(gate, unasked, allocations);
@@ -58,8 +71,7 @@ Ruling prologs_stored_ruling(const Gate& gate) {
 int prolog_without_slurm(const Gate& gate, Ruling ruling) {
   if (ruling.verdict == v1::INCONCLUSIVE) {
     const SlurmNode node{.name = gate.options.nodes.front()};
-    const GpuShare share{.indices = parse_gpu_indices(slurm_variable("SLURM_JOB_GPUS"))};
-    ruling = fresh_ruling(gate, {node}, {allocate(node, share, true)});
+    ruling = fresh_ruling(gate, {node}, {allocate(node, prologs_share(), true)});
     say_ruling(gate, ruling);
   }
   return ruling.culprits.empty() || gate.options.cap.amount == 0 ? 0 : stop_job(gate);

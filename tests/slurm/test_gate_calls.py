@@ -126,6 +126,30 @@ def test_a_job_is_requeued_though_its_broken_node_cannot_be_drained(tmp_path, ab
     assert (answer.code, "denied" in answer.out) == (10, True), answer
 
 
+@pytest.mark.parametrize("state", ["ALLOCATED+CLOUD+POWERED_DOWN", "MIXED+POWERING_UP", "ALLOCATED+REBOOT_ISSUED"])
+def test_a_node_that_has_yet_to_boot_is_not_drained_for_its_silence(tmp_path, state):
+    def gate(shown):
+        with socket.socket() as unheard:
+            unheard.bind(("127.0.0.1", 0))
+            node = rf"NodeName=n0\n   NodeAddr=127.0.0.1:{unheard.getsockname()[1]}\n   State={shown}\n"
+            words = ("--for", "slurm-ctld", "--on-inconclusive", "drain", "--dry-run", "--insecure")
+            return muster("gate", *words, env=slurm_commands(tmp_path, f"printf '{node}'")).out
+
+    assert "would drain n0" in gate("ALLOCATED")
+    assert gate(state) == "n0: yet to boot, so not checked\nINCONCLUSIVE  none of the job's nodes is up\n"
+
+
+@NO_STAND_IN
+def test_a_prolog_knows_its_gpus_though_slurm_shows_a_whole_array(tmp_path):
+    task = r"   Nodes=n0 CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:{})\n"
+    shown = r"NodeName=n0\n   Gres=gpu:8\n   State=MIXED\n" + task.format(0) + task.format(1)
+    played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": "1.remap_failed=1"}
+    env = {**slurm_commands(tmp_path, f"printf '{shown}'"), **played}
+    gate = ("gate", "--for", "slurm-prolog", "--only", "gpu.health", "--dry-run")
+    assert "gpu.memory_worn_out" in muster(*gate, env={**env, "SLURM_JOB_GPUS": "1"}).out
+    assert "READY  " in muster(*gate, env={**env, "SLURM_JOB_GPUS": "0"}).out.replace("NOT_READY", "")
+
+
 def test_a_crash_of_the_gate_stops_no_job(tmp_path):
     answer = muster("gate", "--for", "slurm-ctld", env=slurm_commands(tmp_path, "kill -KILL $PPID"))
     assert (answer.code, answer.out) == (0, "INCONCLUSIVE  the gate crashed, or ran out of time\n")
@@ -139,6 +163,17 @@ def test_the_hooks_pass_on_only_the_gates_own_verdict(hook, tmp_path):
     for code in (0, 1, 10, 139):
         (tmp_path / "muster").write_text(f"#!/bin/sh\nexit {code}\n")
         assert run([shutil.which("sh"), "-c", script]).code == (1 if code == 10 else 0)
+
+
+@pytest.mark.parametrize("hook", ["prolog", "prolog-slurmctld", "health-check"])
+def test_the_hooks_take_the_sites_variables_and_survive_a_damaged_file(hook, tmp_path):
+    script = (ROOT / "deploy" / "slurm" / hook).read_text().replace("/etc/muster", str(tmp_path))
+    (tmp_path / "muster").write_text('#!/bin/sh\necho "$SLURM_CONF"\n')
+    (tmp_path / "muster").chmod(0o755)
+    (tmp_path / "slurm.env").write_text(f"PATH={tmp_path}\nSLURM_CONF=/site/slurm.conf\n")
+    assert run([shutil.which("sh"), "-c", script]).out == "/site/slurm.conf\n"
+    (tmp_path / "slurm.env").write_text("PATH='")
+    assert run([shutil.which("sh"), "-c", script]).code == 0
 
 
 @NO_STAND_IN

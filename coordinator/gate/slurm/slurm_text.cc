@@ -96,6 +96,8 @@ bool SlurmNode::runs_no_job() const {
   return state.contains("IDLE") && !has_any_state(*this, "COMPLETING POWERED_DOWN POWERING_DOWN POWERING_UP");
 }
 
+bool SlurmNode::asleep() const { return has_any_state(*this, "POWERED_DOWN POWERING_DOWN POWERING_UP REBOOT_ISSUED"); }
+
 std::vector<SlurmNode> parse_slurm_nodes(std::string_view text) {
   // The further lines of a reason are indented more than a field.
   constexpr std::string_view kDeeper = "    ";

@@ -27,6 +27,8 @@ struct SlurmNode {
   // Drained, and neither down nor about to reboot.
   bool only_drained() const;
   bool runs_no_job() const;
+  // It has yet to boot for a job that was given it.
+  bool asleep() const;
 };
 
 std::vector<SlurmNode> parse_slurm_nodes(std::string_view text);

@@ -73,6 +73,8 @@ TEST(SlurmText, ANodeIsSharedWhenOthersAreThereOrCanCome) {
   const SlurmNode node{.name = "n0", .gpus = 2};
   const GpuShare both{.count = 2, .indices = {"0", "1"}};
   EXPECT_FALSE(allocate(node, both, false).shared());
+  EXPECT_THAT(allocate(node, both, false).devices(), IsEmpty());
+  EXPECT_THAT(allocate(node, both, true).devices(), ElementsAre("0", "1"));
   EXPECT_TRUE(allocate(node, both, true).shared());
   EXPECT_TRUE(allocate(node, GpuShare{.count = 1, .indices = {"1"}}, false).shared());
   EXPECT_FALSE(allocate({.name = "n0"}, GpuShare(), false).shared());
