@@ -9,6 +9,8 @@ spec:
           image: muster:0.4.0
           workingDir: /opt/muster
           command: [cp, -R, --parents, bin, lib/muster, /muster]
+          # A CUDA image would ask for the GPUs, and then could not start where the driver is broken.
+          env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}]
           volumeMounts:
             - {name: muster, mountPath: /muster}
       containers:

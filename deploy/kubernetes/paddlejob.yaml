@@ -19,6 +19,7 @@ spec:
               image: muster:0.4.0
               workingDir: /opt/muster
               command: [cp, -R, --parents, bin, libexec, lib/muster, /muster]
+              env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}]
               volumeMounts:
                 - {name: muster, mountPath: /muster}
           containers:
@@ -33,6 +34,8 @@ spec:
                 - {name: MUSTER_SECRET_FILE, value: /etc/muster-meeting/secret}
               ports:
                 - {name: master, containerPort: 36543}
+              # On nodes with InfiniBand or RoCE, also ask for their device plugin's resource and add the capability
+              # IPC_LOCK, or else set NCCL_IB_DISABLE=1.
               resources:
                 limits: {nvidia.com/gpu: 8}
               # After a refusal, `kubectl describe pod` shows the end of the report.

@@ -47,6 +47,7 @@ def test_an_agent_sees_the_gpus_and_holds_none():
     pod = rendered(r"agent.access=rdma,agent.resources.limits.rdma/shared=1")["DaemonSet"]["spec"]["template"]["spec"]
     (agent,) = pod["containers"]
     assert {"name": "NVIDIA_VISIBLE_DEVICES", "value": "all"} in agent["env"]
+    assert {"name": "MUSTER_SEES_ALL_GPUS", "value": "1"} in agent["env"]
     assert {name for amounts in agent["resources"].values() for name in amounts} == {"cpu", "memory", "rdma/shared"}
     assert agent["securityContext"]["capabilities"] == {"drop": ["ALL"], "add": ["IPC_LOCK"]}
     assert pod["automountServiceAccountToken"] is False

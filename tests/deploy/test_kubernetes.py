@@ -30,11 +30,13 @@ spec:
     spec:
       containers: [{name: node-problem-detector, image: detector, command: [/node-problem-detector]}]
 """
+RUNTIME = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: nvidia}\nhandler: nvidia\n"
 
 
 def follow_the_manual(api):
     (api.folder / "deploy").symlink_to(ROOT / "deploy")
-    api.succeed("kubectl create --filename -", DETECTOR)
+    for installed in (DETECTOR, RUNTIME):
+        api.succeed("kubectl create --filename -", installed)
     lines = "".join(shell_blocks("kubernetes.md"))
     api.succeed(f"IMAGE=muster; PATH={Path(MUSTER).parent}:$PATH\n{lines}", folder=api.folder)
 

@@ -53,8 +53,8 @@ class Answer:
 
 
 def clean_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The caller's own Muster settings stay out of the tests."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("MUSTER_")}
+    """The caller's own Muster settings, and its cluster, stay out of the tests."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("MUSTER_", "KUBERNETES_"))}
     return {**kept, "MUSTER_CONFIG": "/dev/null", **(extra or {})}
 
 

@@ -101,6 +101,11 @@ def test_more_faults_that_show_at_rest():
     ]
 
 
+def test_a_pod_is_known_by_its_variables_and_may_not_see_who_holds_memory():
+    held = "gpus=1 used_mib=40000"
+    assert faults(play(held, env={"KUBERNETES_SERVICE_HOST": "127.0.0.1"})) == ["GPU 0 WARN gpu.memory_held FIX"]
+
+
 def test_spare_parts_that_wait_or_have_run_out():
     answer = play("0.channel_pending=1 1.tpc_pending=1 2.unrepairable=1 3.nvmlDeviceGetRepairStatus=3")
     assert faults(answer) == [

@@ -26,8 +26,11 @@ void read_own_process(v1::Fingerprint& facts) {
   cpu_set_t usable;
   const bool known = ::sched_getaffinity(0, sizeof usable, &usable) == 0;
   facts.mutable_cpu()->set_usable_threads(known ? CPU_COUNT(&usable) : facts.cpu().threads());
-  for (const char* name :
-       {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS"}) {
+  // Under cgroup v2, a pod with no API token has no file that tells.
+  if (facts.os().container().empty() && std::getenv("KUBERNETES_SERVICE_HOST") != nullptr)
+    facts.mutable_os()->set_container("kubernetes");
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SLURM_JOB_GPUS",
+                           "SLURM_STEP_GPUS", "MUSTER_SEES_ALL_GPUS"}) {
     const char* value = std::getenv(name);
     if (value == nullptr) continue;
     auto& variable = *facts.add_variables();

@@ -18,17 +18,23 @@ bool has_hidden_user(const v1::Node& node, const v1::Gpu& gpu) {
   return !desktop && !gpu.virtual_gpu() && gpu.utilization_percent() >= 10 && gpu.memory_unowned_mib() > 1024;
 }
 
+bool has_variable(const v1::Fingerprint& facts, std::string_view name, std::string_view value) {
+  return std::ranges::any_of(facts.variables(), [&](const v1::Variable& variable) {
+    return variable.name() == name && variable.value() == value;
+  });
+}
+
+// NVIDIA_VISIBLE_DEVICES cannot say it: images set that for jobs which get a share, and CDI overwrites it.
+bool should_see_all_gpus(const v1::Fingerprint& facts) { return has_variable(facts, "MUSTER_SEES_ALL_GPUS", "1"); }
+
 bool is_kept_for_others(const v1::Fingerprint& facts, const v1::PciGpu& device) {
   const auto& driver = device.kernel_driver();
   if (driver.find("vfio") != std::string::npos || driver == "pci-stub" || driver == "pciback") return true;
   const auto& withheld = facts.driver().withheld_gpus();
   if (std::find(withheld.begin(), withheld.end(), device.pci_address()) != withheld.end()) return true;
   // A container sees the host's whole bus, but can have been given only what NVIDIA's driver holds.
-  const auto asks_for_all = [](const v1::Variable& variable) {
-    return variable.name() == "NVIDIA_VISIBLE_DEVICES" && variable.value() == "all";
-  };
-  return !facts.os().container().empty() && driver != "nvidia" &&
-         std::none_of(facts.variables().begin(), facts.variables().end(), asks_for_all);
+  return !facts.os().container().empty() && driver != "nvidia" && !should_see_all_gpus(facts) &&
+         !has_variable(facts, "NVIDIA_VISIBLE_DEVICES", "all");
 }
 
 Finding no_kernel_driver(const v1::Node& node, size_t gpus) {
@@ -143,6 +149,20 @@ std::optional<Finding> driver_fault(const v1::Node& node) {
   }
   if (!facts.driver().nvml_error().empty()) return nvml_unusable(node);
   return std::nullopt;
+}
+
+std::optional<Finding> hidden_gpus(const v1::Node& node) {
+  const auto& withheld = node.fingerprint().driver().withheld_gpus();
+  if (withheld.empty() || !should_see_all_gpus(node.fingerprint())) return std::nullopt;
+  return Finding{.id = "gpu.hidden",
+                 .severity = v1::ERROR,
+                 .nodes = {node.name()},
+                 .summary = "the agent should see all of the node's GPUs, and its container lacks some",
+                 .evidence = fmt::format("{} of {} on the bus: {}", withheld.size(), node.fingerprint().pci_gpus_size(),
+                                         join(withheld, ", ")),
+                 .fix =
+                     "run the agent under NVIDIA's runtime (agent.runtimeClassName=nvidia) and restart it; if "
+                     "some GPUs stay away, compare nvidia-smi -L on the host"};
 }
 
 std::string why_no_gpu(const v1::Node& node, const GpuSelection& selection) {

@@ -38,6 +38,9 @@ Finding other_kernel_driver(const v1::Node& node, const v1::PciGpu& device);
 // Why the node's driver gives the job none of the GPUs that it has.
 std::optional<Finding> driver_fault(const v1::Node& node);
 
+// For an agent that is meant to answer for the whole node.
+std::optional<Finding> hidden_gpus(const v1::Node& node);
+
 // The reason to skip a node on which nothing is wrong, and no GPU is the job's.
 std::string why_no_gpu(const v1::Node& node, const GpuSelection& selection);
 

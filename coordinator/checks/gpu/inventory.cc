@@ -153,6 +153,7 @@ void take_inventory(const RunView& run, const v1::Node& node, ResultDraft& resul
     result.find(std::move(*fault));
     return;
   }
+  if (auto hidden = hidden_gpus(node)) result.find(std::move(*hidden));
   const bool all_count = expected || selection.source.empty() || !selection.unmatched.empty();
   find_obstacles(run, node, selection, all_count, result);
   find_unlisted(node, all_count, result);

@@ -103,6 +103,22 @@ TEST(GpuInventory, NodesWithNoGpuForTheJobAreSkipped) {
   }
 }
 
+TEST(GpuInventory, AnAgentThatShouldSeeAllGpusDoesNotPassWithSomeHidden) {
+  const auto for_whole_node = [](v1::Node node) {
+    return inventory_of({with_variable(std::move(node), "MUSTER_SEES_ALL_GPUS", "1")});
+  };
+  for (const int given : {0, 7}) {
+    const auto record = for_whole_node(container_given(given));
+    EXPECT_THAT(finding_lines(record), ElementsAre("ERROR gpu.hidden n0 FIX"));
+    EXPECT_EQ(record.verdict(), v1::INCONCLUSIVE);
+  }
+  v1::Node unbound = node_listing(7, "");
+  unbound.mutable_fingerprint()->mutable_os()->set_container("kubernetes");
+  EXPECT_THAT(finding_lines(for_whole_node(unbound)), ElementsAre("FAIL gpu.not_listed n0 DRAIN"));
+  for (const auto& node : {container_given(8), node_listing(4, "vfio-pci"), fake_node(0)})
+    EXPECT_THAT(finding_lines(for_whole_node(node)), IsEmpty());
+}
+
 TEST(GpuInventory, NamesTheGpuThatTheDriverDoesNotList) {
   const auto record = inventory_of({node_listing(7), fake_node(1, 8)}, [](auto& in) { in.set_expect_gpus(8); });
   EXPECT_THAT(finding_lines(record), ElementsAre("FAIL gpu.not_listed n0 DRAIN"));

@@ -160,6 +160,17 @@ TEST_F(RdmaPorts, AContainerNeedsTheVerbsFileAndNoOther) {
   EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
 }
 
+TEST_F(RdmaPorts, AContainerMayHaveBeenGivenSomeOfTheAdapters) {
+  build(1, 2);
+  inputs_.set_within_job(true);
+  machines_[0].write("sys/class/infiniband_verbs/uverbs0/ibdev", "mlx5_0");
+  machines_[0].write("sys/class/infiniband_verbs/uverbs1/ibdev", "mlx5_1");
+  machines_[0].write("dev/infiniband/uverbs1", "");
+  EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_no_device_file FAIL FIX n0"));
+  adjust_ = [](int /*node*/, v1::Fingerprint& facts) { facts.mutable_os()->set_container("kubernetes"); };
+  EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
+}
+
 TEST_F(RdmaPorts, ASlowPortOrSlotIsNamed) {
   build(3, 2);
   machines_[0].write_port("mlx5_1", "rate", "200 Gb/sec (2X NDR)");

@@ -41,6 +41,8 @@ spec:
             # The runtime shows it every GPU, and the scheduler still counts them all as free.
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
+            # Where the runtime does not, the node must not pass with its GPUs unchecked.
+            - {name: MUSTER_SEES_ALL_GPUS, value: "1"}
             {{- range .Values.agent.env }}
             - {{ toJson . }}
             {{- end }}
