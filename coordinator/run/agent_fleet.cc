@@ -26,9 +26,9 @@ AgentFleet::AgentFleet(const FleetOptions& options, v1::Record& record, const Ru
             options.background ? Hold::kBackground : Hold::kLease) {
   const double timeout_s = record.inputs().timeout_s();
   const double spare_s = timeout_s - record.inputs().soak_s();
-  // A short-lived agent is known to be there, and has yet to start.
-  const bool short_lived =
-      std::ranges::any_of(options.agents, [](const auto& agent) { return agent.known && !agent.known->has_absence(); });
+  // A short-lived agent, or one that this process has started, is known to be there: silence means a busy machine.
+  const auto has_joined = [](const auto& agent) { return agent.known && !agent.known->has_absence(); };
+  const bool short_lived = record.inputs().local() || std::ranges::any_of(options.agents, has_joined);
   LeasingPatience patience{
       .answer_s = std::min((short_lived ? 30 : 4) + static_cast<double>(options.agents.size()) / 1000,
                            std::max(timeout_s / 3, 1.0)),
