@@ -12,11 +12,7 @@ include(Dependencies)
 
 add_subdirectory(proto)
 if(MUSTER_SANITIZE) # after the generated code, which is not ours and would double the time
-  add_compile_options(-fsanitize=${MUSTER_SANITIZE} -fno-sanitize=vptr -g1)
-  add_link_options(-fsanitize=${MUSTER_SANITIZE})
-endif()
-if(MUSTER_SANITIZE MATCHES thread) # told of it, protobuf's headers lay maps out unlike its library
-  add_compile_options(-U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
+  include(Sanitizers)
 endif()
 add_subdirectory(common)
 add_subdirectory(kernels)

@@ -40,9 +40,12 @@ if(MUSTER_NVIDIA_LIBRARIES)
   list(FILTER folders INCLUDE REGEX "/")
   set(add_nvidia_libraries COMMAND python3 -B "${PROJECT_SOURCE_DIR}/scripts/add_nvidia_libraries.py" "${stage}" ${folders})
 endif()
+if(NOT MUSTER_SANITIZE) # whose reports and suppressions go by name
+  set(strip --strip)
+endif()
 add_custom_target(archive
   COMMAND "${CMAKE_COMMAND}" -E rm -rf "${stage}"
-  COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${stage}" --strip
+  COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${stage}" ${strip}
   ${add_nvidia_libraries}
   COMMAND python3 "${PROJECT_SOURCE_DIR}/scripts/make_archive.py" "${stage}" "${MUSTER_ARCHIVE}"
           --openmpi "${OpenMPI_PREFIX}" "${OpenMPI_LIBDIR}" --pmix "${PMIx_PREFIX}" "${PMIx_LIBDIR}"
