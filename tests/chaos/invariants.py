@@ -57,10 +57,15 @@ def temporary_files(cluster: Cluster) -> list[Path]:
     return [*cluster.folder.glob("muster-*"), *cluster.folder.glob("*.tmp")]
 
 
+def holds_a_lease(log: str) -> bool:
+    return log.count(" started\n") > log.count(" ended\n")
+
+
 def leftovers(cluster: Cluster, files: bool = True) -> list[str]:
     agents = {node: agent.pid for node, agent in cluster.agents.items()}
     left = [f"port {port} on {node}" for node, pid in agents.items() for port in open_ports(pid) - {AGENT_PORT}]
     left += [f"the file {path.name}" for path in temporary_files(cluster) if files]
+    left += [f"the lease of {node}" for node in agents if holds_a_lease(cluster.log(node))]
     for node in [] if left else [*cluster.nodes, HEAD]:
         left += [f"process {pid} on {node}" for pid in cluster.processes(node) - {agents.get(node)}]
     return left
