@@ -150,6 +150,16 @@ def test_a_prolog_knows_its_gpus_though_slurm_shows_a_whole_array(tmp_path):
     assert "READY  " in muster(*gate, env={**env, "SLURM_JOB_GPUS": "0"}).out.replace("NOT_READY", "")
 
 
+@NO_STAND_IN
+def test_a_prolog_checks_all_gpus_of_a_whole_node_however_slurm_numbers_them(tmp_path):
+    shown = r"NodeName=n0\n   Gres=gpu:2\n   State=ALLOCATED\n   Nodes=n0 CPU_IDs=0 Mem=0 GRES=gpu:2(IDX:0-1)\n"
+    played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": "gpus=3 2.remap_failed=1"}
+    env = {**slurm_commands(tmp_path, f"printf '{shown}'"), **played}
+    env |= {"SLURM_JOB_GPUS": "0,1", "CUDA_VISIBLE_DEVICES": "0,1"}
+    answer = muster("gate", "--for", "slurm-prolog", "--only", "gpu.health", "--dry-run", env=env)
+    assert "gpu.memory_worn_out" in answer.out
+
+
 def test_a_crash_of_the_gate_stops_no_job(tmp_path):
     answer = muster("gate", "--for", "slurm-ctld", env=slurm_commands(tmp_path, "kill -KILL $PPID"))
     assert (answer.code, answer.out) == (0, "INCONCLUSIVE  the gate crashed, or ran out of time\n")

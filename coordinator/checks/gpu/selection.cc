@@ -96,6 +96,9 @@ GpuSelection select_unsorted(const RunView& run, const v1::Node& node) {
   const auto& devices = run.inputs().devices();
   if (!devices.empty()) return select_by_index(node, kDevicesOption, {devices.begin(), devices.end()});
 
+  // A Prolog's own variables have Slurm's indices, and its job has the whole node.
+  if (allocation != nullptr && run.inputs().local()) return {.gpus = listed_gpus(node)};
+
   auto visible = run.job_variable("CUDA_VISIBLE_DEVICES");
   if (!visible) visible = agent_variable(node, "CUDA_VISIBLE_DEVICES");
   if (visible) return select_as_cuda(in_cuda_order(run, node), *visible);

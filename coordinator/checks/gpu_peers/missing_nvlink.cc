@@ -35,11 +35,15 @@ void report_missing_nvlink(const PeerNode& node, const PeerPaths& paths,
     return history != histories.end() && history->second.settings.nvlinks_to_switch() && !target.gpu->virtual_gpu();
   };
   // Behind NVSwitches the driver never falls back to PCIe: a failure shows as no peer access.
-  const bool switched = std::ranges::any_of(node.gpus, links_to_switch);
+  const auto switched_gpu = std::ranges::find_if(node.gpus, links_to_switch);
+  const bool switched = switched_gpu != node.gpus.end();
+  const auto should_have_links = [&](unsigned end) {
+    return switched ? node.gpus[end].gpu->model() == switched_gpu->gpu->model() : is_on_full_mesh(node.gpus[end]);
+  };
   std::vector<const PeerPath*> missing;
   for (const auto& path : paths) {
-    const bool on_board = is_on_full_mesh(node.gpus[path.from]) && is_on_full_mesh(node.gpus[path.to]);
-    if (switched ? path.rate.name == "staged" : on_board && !path.nvlink) missing.push_back(&path);
+    const bool lacks_them = switched ? path.rate.name == "staged" : !path.nvlink;
+    if (lacks_them && should_have_links(path.from) && should_have_links(path.to)) missing.push_back(&path);
   }
   if (missing.empty()) return;
   const PeerPath& first = *missing.front();

@@ -106,11 +106,12 @@ void leave_out_side_networks(RailPorts& ports) {
 }
 
 // A container sees all adapters in sysfs, and may have been given some.
-void leave_out_other_containers_ports(RailPorts& ports) {
+void leave_out_other_containers_ports(const RunView& run, RailPorts& ports) {
   std::set<const v1::Node*> given_some;
   for (const auto& each : ports) {
-    if (each.in_use() && each.port->device_file() && !each.node->fingerprint().os().container().empty())
-      given_some.insert(each.node);
+    const bool takes_what_it_gets =
+        !each.node->fingerprint().os().container().empty() && !names_its_ports(run, *each.node);
+    if (takes_what_it_gets && each.in_use() && each.port->device_file()) given_some.insert(each.node);
   }
   for (auto& each : ports) each.jobs = each.jobs && (each.port->device_file() || !given_some.contains(each.node));
 }
@@ -125,7 +126,7 @@ void choose_job_ports(const RunView& run, RailPorts& ports) {
                                             [&](const std::string& name) { return is_named(*each.port, name); });
   }
   if (rails.empty() && std::ranges::any_of(ports, is_cabled_for_job)) leave_out_side_networks(ports);
-  if (rails.empty()) leave_out_other_containers_ports(ports);
+  leave_out_other_containers_ports(run, ports);
 }
 
 RailPorts find_rail_ports(const RunView& run) {

@@ -22,6 +22,10 @@ size_t ports_in_use(const RailPorts& ports) {
   return std::count_if(ports.begin(), ports.end(), [](const RailPort& each) { return each.in_use(); });
 }
 
+bool cannot_be_opened(const RailPort& each) {
+  return each.active() && each.port->has_device_file() && !each.port->device_file();
+}
+
 size_t gpus_on_bus(const v1::Node& node) {
   return std::max(node.fingerprint().pci_gpus_size(), node.fingerprint().gpus_size());
 }
@@ -122,8 +126,9 @@ class NodePortJudge {
     const bool explained = std::any_of(result_.findings().begin(), result_.findings().end(),
                                        [](const Finding& finding) { return finding.severity == v1::FAIL; });
     if (!short_of_ports || explained) return;
-    // A list of names may well select less on a node that names its ports differently.
-    const bool chosen = names_its_ports(run_, node_) || nccl_shuns_rdma(run_, node_);
+    // A list of names may well select less on a node that names its ports differently, and a container be given less.
+    const bool chosen =
+        names_its_ports(run_, node_) || nccl_shuns_rdma(run_, node_) || std::ranges::any_of(ports_, cannot_be_opened);
     report(ports_missing(node_, v1::FAIL, chosen ? v1::FIX : v1::DRAIN,
                          fmt::format("the job can use {} here, and more on {}", count_of(ports_in_use(ports_), "port"),
                                      count_of(better, "like node"))));
@@ -139,7 +144,7 @@ class NodePortJudge {
       report(finding);
     }
     for (const auto& each : ports_) {
-      if (each.in_use() && each.port->has_device_file() && !each.port->device_file()) report(no_device_file(each));
+      if (each.jobs && cannot_be_opened(each)) report(no_device_file(each));
       if (each.active()) continue;
       if (each.jobs && each.awaits_subnet_manager() && would_cross_slower_network()) {
         report(port_down(each, v1::FAIL, "it is cabled, and without it the job would cross a slower network"));

@@ -23,6 +23,8 @@ agent:
   affinity: {}
   # `nvidia`, unless NVIDIA's runtime is the nodes' default.
   runtimeClassName: ""
+  # A GPU that the agent cannot see is an ERROR. Turn it off where the driver excludes one on purpose.
+  seesAllGpus: true
   # A limit on CPU would slow the measurements, and a healthy node would fail. GPUs may not be asked for.
   resources:
     requests: {cpu: 100m, memory: 64Mi}

@@ -161,14 +161,23 @@ TEST_F(RdmaPorts, AContainerNeedsTheVerbsFileAndNoOther) {
 }
 
 TEST_F(RdmaPorts, AContainerMayHaveBeenGivenSomeOfTheAdapters) {
-  build(1, 2);
+  const auto add_node_with_the_second = [&] {
+    build(1, 2);
+    machines_.back().write("sys/class/infiniband_verbs/uverbs0/ibdev", "mlx5_0");
+    machines_.back().write("sys/class/infiniband_verbs/uverbs1/ibdev", "mlx5_1");
+    machines_.back().write("dev/infiniband/uverbs1", "");
+  };
+  add_node_with_the_second();
   inputs_.set_within_job(true);
-  machines_[0].write("sys/class/infiniband_verbs/uverbs0/ibdev", "mlx5_0");
-  machines_[0].write("sys/class/infiniband_verbs/uverbs1/ibdev", "mlx5_1");
-  machines_[0].write("dev/infiniband/uverbs1", "");
   EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_no_device_file FAIL FIX n0"));
   adjust_ = [](int /*node*/, v1::Fingerprint& facts) { facts.mutable_os()->set_container("kubernetes"); };
   EXPECT_THAT(run("net.rdma_ports"), IsEmpty());
+
+  add_node_with_the_second();
+  machines_[1].write("dev/infiniband/uverbs0", "");
+  EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_port_missing FAIL FIX n0"));
+  set_variable("NCCL_IB_HCA", "mlx5_0,mlx5_1");
+  EXPECT_THAT(run("net.rdma_ports"), ElementsAre("net.rdma_no_device_file FAIL FIX n0"));
 }
 
 TEST_F(RdmaPorts, ASlowPortOrSlotIsNamed) {

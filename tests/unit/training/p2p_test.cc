@@ -158,8 +158,7 @@ void lose_peer_access(v1::PeerCopy& copy, const CopyScene& /*scene*/) {
   copy.set_gb_per_s(22);
 }
 
-v1::Record copy_behind_switches(Wiring wiring) {
-  auto nodes = fake_nodes(1, 8);
+v1::Record copy_behind_switches(Wiring wiring, std::vector<v1::Node> nodes = fake_nodes(1, 8)) {
   nodes[0].mutable_fingerprint()->mutable_os()->set_virtual_machine(true);
   FakeFleet fleet = wired_fleet(nodes, std::move(wiring));
   fleet.answer<v1::ReadGpuHealthTask>([](const v1::ReadGpuHealthTask& spec, const v1::Task& /*task*/) {
@@ -179,9 +178,14 @@ TEST(GpuP2p, NoPeerAccessBehindSwitchesFailsThoughAllPathsAgree) {
   EXPECT_THAT(finding_lines(copy_behind_switches([](auto&, auto&) {})), IsEmpty());
   EXPECT_THAT(finding_lines(copy_behind_switches(lose_peer_access)), ElementsAre("FAIL gpu.p2p_no_nvlink n0 DRAIN"));
 
-  const auto record = copy_behind_switches([](v1::PeerCopy& copy, const CopyScene& scene) {
+  const auto one_apart = [](v1::PeerCopy& copy, const CopyScene& scene) {
     if (touches(copy, 6)) lose_peer_access(copy, scene);
-  });
+  };
+  auto with_a_card = fake_nodes(1, 8);
+  with_a_card[0].mutable_fingerprint()->mutable_gpus(6)->set_model("Tesla T4");
+  EXPECT_THAT(finding_lines(copy_behind_switches(one_apart, with_a_card)), IsEmpty());
+
+  const auto record = copy_behind_switches(one_apart);
   ASSERT_THAT(finding_lines(record), ElementsAre("FAIL gpu.p2p_no_nvlink n0 DRAIN"));
   EXPECT_EQ(record.findings(0).component(), "GPU 6");
 }

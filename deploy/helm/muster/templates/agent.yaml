@@ -42,7 +42,7 @@ spec:
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
             # Where the runtime does not, the node must not pass with its GPUs unchecked.
-            - {name: MUSTER_SEES_ALL_GPUS, value: "1"}
+            - {name: MUSTER_SEES_ALL_GPUS, value: "{{ if .Values.agent.seesAllGpus }}1{{ else }}0{{ end }}"}
             {{- range .Values.agent.env }}
             - {{ toJson . }}
             {{- end }}
