@@ -82,4 +82,11 @@ std::string network_stack_of(const v1::Node& node) {
   return machine_of(node) + "/" + (id.empty() ? node.name() : id);
 }
 
+std::optional<std::string> agent_variable(const v1::Node& node, std::string_view name) {
+  for (const auto& variable : node.fingerprint().variables()) {
+    if (variable.name() == name) return variable.value();
+  }
+  return std::nullopt;
+}
+
 }  // namespace muster

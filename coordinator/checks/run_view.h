@@ -98,4 +98,7 @@ std::optional<Message> spec_of(const v1::Trial& trial) {
   return message;
 }
 
+// As the node's agent has it, if its fingerprint lists that variable.
+std::optional<std::string> agent_variable(const v1::Node& node, std::string_view name);
+
 }  // namespace muster

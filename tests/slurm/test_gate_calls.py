@@ -22,8 +22,12 @@ def slurm_commands(folder, scontrol):
     return {**JOB, "PATH": f"{folder}:/usr/bin:/bin"}
 
 
+def played_gpus(gpus):
+    return {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": gpus}
+
+
 def stored_check(history, gpus):
-    played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": gpus}
+    played = played_gpus(gpus)
     return muster("check", "--only", "gpu.health", "--history", history, env=played).code
 
 
@@ -65,7 +69,7 @@ def test_no_mistake_stops_a_job(caller, tmp_path):
 @NO_STAND_IN
 def test_a_prolog_with_no_scontrol_still_stops_a_job_on_a_broken_node():
     def prolog(gpus, *words):
-        played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": gpus}
+        played = played_gpus(gpus)
         env = {**JOB, **played, "SLURM_JOB_GPUS": "1", "PATH": "/nowhere"}
         return muster("gate", "--for", "slurm-prolog", "--only", "gpu.health", *words, env=env)
 
@@ -143,7 +147,7 @@ def test_a_node_that_has_yet_to_boot_is_not_drained_for_its_silence(tmp_path, st
 def test_a_prolog_knows_its_gpus_though_slurm_shows_a_whole_array(tmp_path):
     task = r"   Nodes=n0 CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:{})\n"
     shown = r"NodeName=n0\n   Gres=gpu:8\n   State=MIXED\n" + task.format(0) + task.format(1)
-    played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": "1.remap_failed=1"}
+    played = played_gpus("1.remap_failed=1")
     env = {**slurm_commands(tmp_path, f"printf '{shown}'"), **played}
     gate = ("gate", "--for", "slurm-prolog", "--only", "gpu.health", "--dry-run")
     assert "gpu.memory_worn_out" in muster(*gate, env={**env, "SLURM_JOB_GPUS": "1"}).out
@@ -153,7 +157,7 @@ def test_a_prolog_knows_its_gpus_though_slurm_shows_a_whole_array(tmp_path):
 @NO_STAND_IN
 def test_a_prolog_checks_all_gpus_of_a_whole_node_however_slurm_numbers_them(tmp_path):
     shown = r"NodeName=n0\n   Gres=gpu:2\n   State=ALLOCATED\n   Nodes=n0 CPU_IDs=0 Mem=0 GRES=gpu:2(IDX:0-1)\n"
-    played = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "nvml" / "current"), "STAND_IN_NVML": "gpus=3 2.remap_failed=1"}
+    played = played_gpus("gpus=3 2.remap_failed=1")
     env = {**slurm_commands(tmp_path, f"printf '{shown}'"), **played}
     env |= {"SLURM_JOB_GPUS": "0,1", "CUDA_VISIBLE_DEVICES": "0,1"}
     answer = muster("gate", "--for", "slurm-prolog", "--only", "gpu.health", "--dry-run", env=env)

@@ -18,23 +18,18 @@ bool has_hidden_user(const v1::Node& node, const v1::Gpu& gpu) {
   return !desktop && !gpu.virtual_gpu() && gpu.utilization_percent() >= 10 && gpu.memory_unowned_mib() > 1024;
 }
 
-bool has_variable(const v1::Fingerprint& facts, std::string_view name, std::string_view value) {
-  return std::ranges::any_of(facts.variables(), [&](const v1::Variable& variable) {
-    return variable.name() == name && variable.value() == value;
-  });
-}
-
 // NVIDIA_VISIBLE_DEVICES cannot say it: images set that for jobs which get a share, and CDI overwrites it.
-bool should_see_all_gpus(const v1::Fingerprint& facts) { return has_variable(facts, "MUSTER_SEES_ALL_GPUS", "1"); }
+bool should_see_all_gpus(const v1::Node& node) { return agent_variable(node, "MUSTER_SEES_ALL_GPUS") == "1"; }
 
-bool is_kept_for_others(const v1::Fingerprint& facts, const v1::PciGpu& device) {
+bool is_kept_for_others(const v1::Node& node, const v1::PciGpu& device) {
+  const auto& facts = node.fingerprint();
   const auto& driver = device.kernel_driver();
   if (driver.find("vfio") != std::string::npos || driver == "pci-stub" || driver == "pciback") return true;
   const auto& withheld = facts.driver().withheld_gpus();
   if (std::find(withheld.begin(), withheld.end(), device.pci_address()) != withheld.end()) return true;
   // A container sees the host's whole bus, but can have been given only what NVIDIA's driver holds.
-  return !facts.os().container().empty() && driver != "nvidia" && !should_see_all_gpus(facts) &&
-         !has_variable(facts, "NVIDIA_VISIBLE_DEVICES", "all");
+  return !facts.os().container().empty() && driver != "nvidia" && !should_see_all_gpus(node) &&
+         agent_variable(node, "NVIDIA_VISIBLE_DEVICES") != "all";
 }
 
 Finding no_kernel_driver(const v1::Node& node, size_t gpus) {
@@ -106,7 +101,7 @@ std::vector<const v1::PciGpu*> unlisted_gpus(const v1::Node& node) {
   std::vector<const v1::PciGpu*> unlisted;
   for (const auto& device : facts.pci_gpus()) {
     const auto is_it = [&](const v1::Gpu& gpu) { return gpu.pci_address() == device.pci_address(); };
-    if (std::none_of(facts.gpus().begin(), facts.gpus().end(), is_it) && !is_kept_for_others(facts, device)) {
+    if (std::none_of(facts.gpus().begin(), facts.gpus().end(), is_it) && !is_kept_for_others(node, device)) {
       unlisted.push_back(&device);
     }
   }
@@ -153,7 +148,7 @@ std::optional<Finding> driver_fault(const v1::Node& node) {
 
 std::optional<Finding> hidden_gpus(const v1::Node& node) {
   const auto& withheld = node.fingerprint().driver().withheld_gpus();
-  if (withheld.empty() || !should_see_all_gpus(node.fingerprint())) return std::nullopt;
+  if (withheld.empty() || !should_see_all_gpus(node)) return std::nullopt;
   return Finding{.id = "gpu.hidden",
                  .severity = v1::ERROR,
                  .nodes = {node.name()},

@@ -13,13 +13,6 @@ namespace {
 
 using GpuList = std::vector<const v1::Gpu*>;
 
-std::optional<std::string> agent_variable(const v1::Node& node, std::string_view name) {
-  for (const auto& variable : node.fingerprint().variables()) {
-    if (variable.name() == name) return variable.value();
-  }
-  return std::nullopt;
-}
-
 GpuList listed_gpus(const v1::Node& node) {
   GpuList gpus;
   for (const auto& gpu : node.fingerprint().gpus()) gpus.push_back(&gpu);

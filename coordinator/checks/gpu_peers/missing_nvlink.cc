@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "coordinator/checks/gpu/health_history.h"
 #include "coordinator/checks/gpu/nvlink_models.h"
 
 namespace muster {
@@ -28,8 +29,9 @@ Part end_of_all(const PeerNode& node, const std::vector<const PeerPath*>& paths)
 
 }  // namespace
 
-void report_missing_nvlink(const PeerNode& node, const PeerPaths& paths,
-                           const std::map<std::string, GpuHistory>& histories, ResultDraft& result) {
+void report_missing_nvlink(const RunView& run, const PeerNode& node, const PeerPaths& paths, ResultDraft& result) {
+  if (std::ranges::all_of(paths, &PeerPath::nvlink)) return;
+  const auto& histories = run.remembered(gpu_histories);
   const auto links_to_switch = [&](const GpuTarget& target) {
     const auto history = histories.find(target.uuid);
     return history != histories.end() && history->second.settings.nvlinks_to_switch() && !target.gpu->virtual_gpu();

@@ -101,7 +101,6 @@ void assess_p2p(const RunView& run, Assessment& out) {
   const auto nodes = peer_nodes(run);
   const auto paths = judge_paths(run, nodes);
   const auto busbw = judge_node_allreduces(run, nodes);
-  const auto histories = gpu_histories(run);
   for (size_t i = 0; i < nodes.size(); ++i) {
     const PeerNode& node = nodes[i];
     auto& result = out.add({node.node->name()});
@@ -110,7 +109,7 @@ void assess_p2p(const RunView& run, Assessment& out) {
     }
     if (node.allreduces.empty() && node.node->has_absence()) result.not_measured("its agent was lost");
     report_wrong_copies(node, result);
-    report_missing_nvlink(node, paths[i], histories, result);
+    report_missing_nvlink(run, node, paths[i], result);
     report_paths(node, paths[i], result);
     report_node_allreduce(run, node, busbw[i], result);
   }

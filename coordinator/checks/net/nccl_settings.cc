@@ -8,10 +8,7 @@ namespace muster {
 
 std::optional<std::string> nccl_setting(const RunView& run, const v1::Node& node, std::string_view name) {
   if (auto jobs = run.job_variable(name)) return jobs;
-  for (const auto& variable : node.fingerprint().variables()) {
-    if (variable.name() == name) return variable.value();
-  }
-  return std::nullopt;
+  return agent_variable(node, name);
 }
 
 std::optional<int64_t> nccl_number(const RunView& run, const v1::Node& node, std::string_view name) {
