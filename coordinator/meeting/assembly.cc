@@ -13,11 +13,16 @@ Assembly assemble_by(const MeetingPlan& plan, const AssemblyTerms& terms, const 
   // Where the line gives no count of nodes, there may be no leader to wait for.
   constexpr double kUncountedSeconds = 10;
   const Invitation invitation(plan, terms.secret);
-  LeaderSearch found = find_leader(plan, invitation, terms.own, terms.notes,
-                                   plan.most == 0 ? patience.at_most(kUncountedSeconds) : patience, say);
-  if (!found.lead || patience.cancelled()) return {.found = std::move(found)};
-  if (leading != nullptr) *leading = true;
-  return {.gathering = gather(plan, invitation, terms.own, patience, say)};
+  // Removing a killed leader's note is not atomic, so two can be elected. The one whose note is gone searches again.
+  for (;;) {
+    LeaderSearch found = find_leader(plan, invitation, terms.own, terms.notes,
+                                     plan.most == 0 ? patience.at_most(kUncountedSeconds) : patience, say);
+    if (!found.lead || patience.cancelled()) return {.found = std::move(found)};
+    if (leading != nullptr) *leading = true;
+    const LeaderNote* note = plan.elects() ? found.note.get() : nullptr;
+    if (auto gathering = gather(plan, invitation, terms.own, note, patience, say))
+      return {.gathering = std::move(gathering)};
+  }
 }
 
 // Empty unless the whole count came.

@@ -22,6 +22,7 @@ constexpr double kShortestGathering = 2;
 constexpr double kLingerSeconds = 5;
 constexpr double kFirstReminderSeconds = 3;
 constexpr double kReminderSeconds = 60;
+constexpr double kNoteLookSeconds = 0.5;
 
 class Gatherer {
  public:
@@ -29,13 +30,14 @@ class Gatherer {
            const Say& say)
       : plan_(plan), own_(own), say_(say), door_(invitation), patience_(patience) {}
 
-  Gathering gather() {
+  std::optional<Gathering> gather(const LeaderNote* note) {
     const auto shortest = Patience::of(kShortestGathering, patience_.cancel);
     for (;;) {
       take_arrivals();
       const Quorum quorum = quorum_of(joins());
       if (quorum == Quorum::kFull || (quorum == Quorum::kOpen && linger_.over())) break;
       if (patience_.over() && shortest.over()) break;
+      if (note != nullptr && is_deposed(*note)) return std::nullopt;
       warn_of_refusals();
       if (quorum == Quorum::kShort && reminder_.over()) remind();
     }
@@ -49,6 +51,12 @@ class Gatherer {
   }
 
  private:
+  bool is_deposed(const LeaderNote& note) {
+    if (patience_.over() || !note_look_.over()) return false;
+    note_look_ = Patience::of(kNoteLookSeconds);
+    return note.replaced();
+  }
+
   // One that leaves before the check begins may be started again.
   void take_arrivals() {
     for (auto& arrival : door_.admit()) unannounced_.push_back(std::move(arrival));
@@ -150,6 +158,7 @@ class Gatherer {
   Patience patience_;
   Patience linger_ = Patience::of(kLingerSeconds);
   Patience reminder_ = Patience::of(kFirstReminderSeconds);
+  Patience note_look_ = Patience::of(kNoteLookSeconds);
   std::vector<Arrival> unannounced_;
   std::vector<Member> unseated_;
   std::vector<Member> members_;
@@ -158,9 +167,9 @@ class Gatherer {
 
 }  // namespace
 
-Gathering gather(const MeetingPlan& plan, const Invitation& invitation, const v1::Join& own, const Patience& patience,
-                 const Say& say) {
-  return Gatherer(plan, invitation, own, patience, say).gather();
+std::optional<Gathering> gather(const MeetingPlan& plan, const Invitation& invitation, const v1::Join& own,
+                                const LeaderNote* note, const Patience& patience, const Say& say) {
+  return Gatherer(plan, invitation, own, patience, say).gather(note);
 }
 
 }  // namespace muster

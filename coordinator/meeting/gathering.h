@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "coordinator/meeting/door.h"
+#include "coordinator/meeting/leader_note.h"
 #include "coordinator/meeting/node_turn.h"
 
 namespace muster {
@@ -31,7 +33,8 @@ struct Gathering {
 
 // Waits until all have come, or until the patience of the one that has waited longest is over, and then for its turn.
 // The ports are free again when it returns. Throws std::runtime_error when it cannot listen.
-Gathering gather(const MeetingPlan& plan, const Invitation& invitation, const v1::Join& own, const Patience& patience,
-                 const Say& say);
+// An elected leader gives its `note`. Once that is replaced, it hangs up on its members and returns nothing.
+std::optional<Gathering> gather(const MeetingPlan& plan, const Invitation& invitation, const v1::Join& own,
+                                const LeaderNote* note, const Patience& patience, const Say& say);
 
 }  // namespace muster

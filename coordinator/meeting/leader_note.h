@@ -17,14 +17,17 @@ class LeaderNote {
   static std::vector<std::string> read(const std::filesystem::path& folder, const std::string& tag);
   static void remove(const std::filesystem::path& folder, const std::string& tag);
 
-  LeaderNote(std::filesystem::path folder, std::string tag) : folder_(std::move(folder)), tag_(std::move(tag)) {}
+  LeaderNote(std::filesystem::path path, std::string content) : path_(std::move(path)), content_(std::move(content)) {}
   LeaderNote(const LeaderNote&) = delete;
   LeaderNote& operator=(const LeaderNote&) = delete;
-  ~LeaderNote() { remove(folder_, tag_); }
+  ~LeaderNote();
+
+  // Another node took this note for a killed leader's, and left its own.
+  bool replaced() const;
 
  private:
-  std::filesystem::path folder_;
-  std::string tag_;
+  std::filesystem::path path_;
+  std::string content_;
 };
 
 }  // namespace muster

@@ -26,6 +26,14 @@ def checker_of(typed):
     return int(Path(f"/proc/{typed.process.pid}/task/{typed.process.pid}/children").read_text())
 
 
+def awaited_note(job):
+    def notes():
+        return [path for path in job.home.glob(".muster/leader-*") if path.name.count("-") == 1]  # and no draft
+
+    wait_until(notes, "a leader has left a note")
+    return notes()[0]
+
+
 def test_nodes_meet_at_the_master_and_all_start_the_job(job):
     given = job.everywhere("run", "--only", "net.reachability,mpi,launch", *job.line(), JOB_EXIT="4")
     assert outcomes(given) == ["4 ran"] * 3
@@ -148,11 +156,23 @@ def test_nodes_may_be_late_and_be_typed_again(job):
 def test_a_killed_leaders_note_does_not_hold_up_the_next_start(job):
     line = job.line("--master", "etcd://head:2379", "--nnodes", "3")
     killed = job.muster("n1", *RUN, *line)
-    wait_until(lambda: [path for path in job.home.glob(".muster/leader-*") if path.name.count("-") == 1], "a note")
+    awaited_note(job)
     os.kill(checker_of(killed), signal.SIGKILL)
     assert "the check died" in killed.answer().err
     given = job.everywhere(*RUN, *line)
-    assert (outcomes(given), "3 nodes passed" in given[0].out) == (RAN, True)
+    assert (outcomes(given), "3 nodes passed" in given[0].out) == (RAN, True), given
+
+
+def test_of_two_elected_leaders_one_gives_way_with_its_members(job):
+    line = job.line("--master", "etcd://head:2379", "--nnodes", "3")
+    first = job.muster("n1", *RUN, *line)
+    note = awaited_note(job)
+    member = job.muster("n2", *RUN, *line)
+    member.await_saying("2 of 3 came")
+    note.unlink()  # as a node does that takes it for a killed leader's
+    given = answers([job.muster("n0", *RUN, *line), first, member])
+    assert (outcomes(given), ["3 nodes passed" in answer.out for answer in given]) == (RAN, [True] * 3), given
+    assert job.leftovers() == []
 
 
 def test_a_node_with_another_secret_is_kept_out(job):
