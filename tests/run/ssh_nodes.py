@@ -26,12 +26,18 @@ Port 2222
 # All of these mounts are in the node's own namespace.
 SERVE = """set -e
 mount -t tmpfs tmpfs /run && mkdir /run/sshd /run/node && mount --bind "$1" /run/node
+[ ! -d "$5" ] || { mkdir /run/unpacked && mount --bind "$5" /run/unpacked; }
 mount --bind /run/node/passwd /etc/passwd
 mount --bind /run/node/tmp /tmp && mount -o "remount,bind,$3" /tmp
 mount --bind /run/node/shm /dev/shm
 [ ! -d "$2" ] || mount -t tmpfs tmpfs "$2"
 exec "$4" -D -e -f /run/node/sshd_config
 """
+
+
+def on_a_node(program: Path | str) -> str:
+    """A node has a /tmp of its own, which may hide the checkout."""
+    return str(program).replace(str(UNPACKED), "/run/unpacked")
 
 
 def built_archive() -> Path:
@@ -69,9 +75,10 @@ class SshNodes:
         )
         # From OpenSSH 9.8 on it has helper programs, which an unpacked one must be told of.
         helpers = {"SshdSessionPath": "sshd-session", "SshdAuthPath": "sshd-auth"}
-        found = [f"{key} {path}\n" for key, name in helpers.items() for path in UNPACKED.glob(f"usr/lib/*/{name}")]
-        (own / "sshd_config").write_text(SETTINGS + "".join(found))
-        self.cluster.start(node, ["sh", "-c", SERVE, "serve", str(own), str(BUILD), tmp, str(SSHD)])
+        found = {key: path for key, name in helpers.items() for path in UNPACKED.glob(f"usr/lib/*/{name}")}
+        (own / "sshd_config").write_text(SETTINGS + "".join(f"{key} {on_a_node(found[key])}\n" for key in found))
+        arguments = [str(own), str(BUILD), tmp, on_a_node(str(SSHD)), str(UNPACKED)]
+        self.cluster.start(node, ["sh", "-c", SERVE, "serve", *arguments])
         wait_until(lambda: "port 22." in self.cluster.log(node), f"sshd listens on {node}")
 
     def start(self, command: str, *options: str, program: str = MUSTER) -> Typed:
