@@ -21,7 +21,7 @@ from serve.serving import Site
 
 HOOKS = "/usr/share/muster/slurm"
 STORED = "passed (stored)"
-# The nodes share whatever GPU this machine has, so these would never pass and be stored.
+# The nodes share whatever GPU this machine has, so these may run out of time, and leave no verdict to store.
 SKIPPED = "gpu,nccl,amp"
 # The calls take turns, so that all meet the same load on the machine.
 RUNS_IN_A_ROW = 10
